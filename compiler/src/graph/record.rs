@@ -1,0 +1,202 @@
+//! The stored form of one node.
+//!
+//! ```text
+//! head (2 bytes)   kind, bytes per edge, and whether the key and the fingerprint are present
+//! count (1 byte)   number of edges, or 255 followed by that number in 4 bytes
+//! edges            slots, each as wide as the largest needs
+//! key (16 bytes)   absent for anonymous nodes, which are only ever reached by an edge
+//! fingerprint (16 bytes)   absent if it is zero, as for results that are not hashed
+//! ```
+//!
+//! Edges come first because marking reads nothing else. A record does not mention its own slot or
+//! position, so folding a layer copies it as it is.
+
+const KIND_BITS: u32 = 12;
+const WIDTH_SHIFT: u32 = KIND_BITS;
+const HAS_KEY: u16 = 1 << 14;
+const HAS_FINGERPRINT: u16 = 1 << 15;
+const LONG_COUNT: u8 = u8::MAX;
+
+/// The fingerprint of a query key. With the node's kind, it identifies the node.
+pub type Key = [u8; 16];
+
+/// The fingerprint of a query result.
+pub type Fingerprint = [u8; 16];
+
+/// A node, apart from its edges.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Node {
+    /// Less than [`Node::KIND_LIMIT`].
+    pub kind: u16,
+    /// `None` keeps the node out of the key table.
+    pub key: Option<Key>,
+    /// Zero for results that are not hashed.
+    pub fingerprint: Fingerprint,
+}
+
+/// A node in a file.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    head: u16,
+    edge_count: u32,
+    /// From the first edge to the end of the file.
+    rest: &'a [u8],
+}
+
+/// The targets of a node's edges, in the order in which they were read.
+#[derive(Clone)]
+pub struct Edges<'a> {
+    /// The edges, and as many more bytes as make the last one four bytes long.
+    bytes: &'a [u8],
+    width: usize,
+    mask: u32,
+}
+
+impl Node {
+    /// The number of kinds that fit in a record.
+    pub const KIND_LIMIT: usize = 1 << KIND_BITS;
+
+    #[inline]
+    pub(super) fn encode(
+        &self,
+        edges: impl ExactSizeIterator<Item = u32> + Clone,
+        out: &mut Vec<u8>,
+    ) {
+        debug_assert!(usize::from(self.kind) < Node::KIND_LIMIT);
+        let count = edges.len();
+        let width = edges.clone().fold(1, |all, edge| all | edge).ilog2() as usize / 8 + 1;
+        let hashed = self.fingerprint != [0; 16];
+
+        let mut head = self.kind | ((width - 1) as u16) << WIDTH_SHIFT;
+        head |= if self.key.is_some() { HAS_KEY } else { 0 };
+        head |= if hashed { HAS_FINGERPRINT } else { 0 };
+        let [low, high] = head.to_le_bytes();
+        if count < usize::from(LONG_COUNT) {
+            out.extend_from_slice(&[low, high, count as u8]);
+        } else {
+            out.extend_from_slice(&[low, high, LONG_COUNT]);
+            out.extend_from_slice(&u32::try_from(count).unwrap().to_le_bytes());
+        }
+
+        // Writing four bytes and taking some back is faster than a copy of variable length.
+        for edge in edges {
+            let end = out.len() + width;
+            out.extend_from_slice(&edge.to_le_bytes());
+            out.truncate(end);
+        }
+
+        if let Some(key) = &self.key {
+            out.extend_from_slice(key);
+        }
+        if hashed {
+            out.extend_from_slice(&self.fingerprint);
+        }
+    }
+}
+
+impl<'a> Record<'a> {
+    /// Reads the head of the record that starts `bytes`.
+    #[inline]
+    pub(super) fn decode(bytes: &'a [u8]) -> Option<Record<'a>> {
+        let (&[low, high, count], mut rest) = bytes.split_first_chunk()?;
+        let mut edge_count = u32::from(count);
+        if count == LONG_COUNT {
+            let (long_count, after) = rest.split_first_chunk()?;
+            (edge_count, rest) = (u32::from_le_bytes(*long_count), after);
+        }
+        Some(Record { head: u16::from_le_bytes([low, high]), edge_count, rest })
+    }
+
+    /// See [`Node::kind`].
+    #[inline]
+    pub fn kind(self) -> u16 {
+        self.head % (1 << KIND_BITS)
+    }
+
+    /// See [`Node::key`].
+    #[inline]
+    pub fn key(self) -> Option<&'a Key> {
+        if self.head & HAS_KEY == 0 {
+            return None;
+        }
+        self.rest.get(self.edges_len()..)?.first_chunk()
+    }
+
+    /// See [`Node::fingerprint`].
+    #[inline]
+    pub fn fingerprint(self) -> Fingerprint {
+        if self.head & HAS_FINGERPRINT == 0 {
+            return [0; 16];
+        }
+        let start = self.edges_len() + self.field_len(HAS_KEY);
+        *self.rest[start..].first_chunk().expect("the record is within its file")
+    }
+
+    /// The node's edges.
+    #[inline]
+    pub fn edges(self) -> Edges<'a> {
+        let width = self.width();
+        // The key table's trailer follows the last record, so the extra bytes exist.
+        let bytes = &self.rest[..self.edges_len() + 4 - width];
+        Edges { bytes, width, mask: u32::MAX >> (32 - 8 * width) }
+    }
+
+    /// Whether a node that was executed again is still described by this record.
+    #[inline]
+    pub fn matches(
+        self,
+        fingerprint: Fingerprint,
+        edges: impl ExactSizeIterator<Item = u32>,
+    ) -> bool {
+        self.edge_count as usize == edges.len()
+            && self.fingerprint() == fingerprint
+            && self.edges().zip(edges).all(|(old, new)| old == new)
+    }
+
+    /// The size of the record in its file.
+    pub(super) fn size(self) -> usize {
+        let head_len = if self.edge_count < u32::from(LONG_COUNT) { 3 } else { 7 };
+        head_len + self.rest_len()
+    }
+
+    pub(super) fn copy_to(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.head.to_le_bytes());
+        if self.edge_count < u32::from(LONG_COUNT) {
+            out.push(self.edge_count as u8);
+        } else {
+            out.push(LONG_COUNT);
+            out.extend_from_slice(&self.edge_count.to_le_bytes());
+        }
+        out.extend_from_slice(&self.rest[..self.rest_len()]);
+    }
+
+    #[inline]
+    fn width(self) -> usize {
+        usize::from(self.head >> WIDTH_SHIFT) % 4 + 1
+    }
+
+    #[inline]
+    fn edges_len(self) -> usize {
+        self.edge_count as usize * self.width()
+    }
+
+    #[inline]
+    fn field_len(self, flag: u16) -> usize {
+        if self.head & flag == 0 { 0 } else { 16 }
+    }
+
+    fn rest_len(self) -> usize {
+        self.edges_len() + self.field_len(HAS_KEY) + self.field_len(HAS_FINGERPRINT)
+    }
+}
+
+impl Iterator for Edges<'_> {
+    type Item = u32;
+
+    #[inline]
+    fn next(&mut self) -> Option<u32> {
+        let edge = u32::from_le_bytes(*self.bytes.first_chunk()?) & self.mask;
+        self.bytes = &self.bytes[self.width..];
+        Some(edge)
+    }
+}
