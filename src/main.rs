@@ -2,23 +2,23 @@
 
 mod bench;
 mod churn;
+mod toolchain;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::{Parser, Subcommand};
 use xpy_wrapper::{Workshop, interrupt};
 
+const EXIT_CODES: &str = "Exit codes: 0 success, 1 error, 2 bad usage, 3 a regression limit was \
+                          exceeded, 4 churn found a difference, 130 interrupted";
+
 /// Builds, tests and measures a patch series that makes rustc's warm incremental rebuilds cheaper.
-// Global flags, which no verb may reuse: --cache-dir, --build-config, --patches, --route,
-// --dist-server, --source-tarball, --stage0, --llvm-config.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXIT_CODES)]
 struct Cli {
-    /// Where sources, builds and toolchains are kept
-    #[arg(long, global = true, env = "EVERGREEN_CACHE", value_name = "DIR")]
-    cache_dir: Option<PathBuf>,
+    #[command(flatten)]
+    options: toolchain::Options,
     #[command(subcommand)]
     verb: Verb,
 }
@@ -29,6 +29,8 @@ enum Verb {
     Bench(bench::Verb),
     #[command(flatten)]
     Churn(churn::Verb),
+    #[command(flatten)]
+    Toolchain(toolchain::Verb),
 }
 
 /// What every verb is given.
@@ -51,11 +53,10 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode> {
     interrupt::install()?;
-    let default = || Some(std::env::home_dir()?.join(".cache/evergreen"));
-    let cache = cli.cache_dir.or_else(default).context("pass --cache-dir")?;
-    let context = Context { workshop: Workshop::new(cache) };
+    let context = Context { workshop: cli.options.into_workshop()? };
     match cli.verb {
         Verb::Bench(verb) => verb.run(&context),
         Verb::Churn(verb) => verb.run(&context),
+        Verb::Toolchain(verb) => verb.run(&context),
     }
 }

@@ -12,6 +12,11 @@ pub struct Pin {
 /// The release that Evergreen builds.
 pub const PIN: Pin = Pin { version: "1.99.1", commit: "58cf8f9c35b355199727627d07ae34a4e2846d67" };
 
+/// The target that compilers are built for and run on.
+pub(crate) fn host() -> String {
+    format!("{}-unknown-linux-gnu", std::env::consts::ARCH)
+}
+
 /// Debian's packaging of [`PIN`].
 pub(crate) mod debian {
     pub const PACKAGE_VERSION: &str = "1.99.1+dfsg1-1~bpo13+1";
@@ -22,7 +27,28 @@ pub(crate) mod debian {
     pub const SUITE: &str = "trixie-backports";
     /// The suite that has the libraries that stage 0 links.
     pub const LIBRARY_SUITE: &str = "trixie";
-    pub const STAGE0_PACKAGES: &[&str] =
-        &["rustc", "cargo", "libstd-rust-dev", "libstd-rust-1.99"];
+    pub const STAGE0_PACKAGES: &[&str] = &["rustc", "cargo", "libstd-rust-dev", "libstd-rust-1.99"];
+    pub const STAGE0_LIBRARIES: &[&str] = &[
+        "libc6",
+        "libstdc++6",
+        "libgcc-s1",
+        "libllvm22",
+        "libcurl4t64",
+        "libgit2-1.9",
+        "libsqlite3-0",
+        "libssh2-1t64",
+        "libssl3t64",
+    ];
+    /// Packages of the host's own release. Those that others link into are named too, so that
+    /// they are unpacked even where the host has them installed.
+    pub const LLVM_PACKAGES: &[&str] = &[
+        "llvm-22",
+        "llvm-22-dev",
+        "llvm-22-tools",
+        "libllvm22",
+        "libzstd-dev",
+        "libzstd1",
+        "zlib1g-dev",
+    ];
     pub const LLVM_MAJOR: u32 = 22;
 }

@@ -1,0 +1,168 @@
+//! The verbs that fetch, patch, build and test compilers.
+
+mod options;
+mod print;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use xpy_wrapper::contribute::{self, ExportOptions};
+use xpy_wrapper::{Cleaning, DEFAULT_SUITES, Side, doctor};
+
+pub use self::options::Options;
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    /// Build compilers, unless they are cached, and print their paths
+    Build {
+        #[arg(required = true, value_name = "SIDE", help = Side::SYNTAX)]
+        sides: Vec<Side>,
+    },
+    /// Print the path of a side's rustc; fail at once if it is not built
+    Which {
+        #[arg(help = Side::SYNTAX)]
+        side: Side,
+    },
+    /// Run rustc's test suites on the patched compiler
+    Test {
+        /// Suites or single tests [default: tests/incremental tests/codegen-units]
+        #[arg(value_name = "SUITE")]
+        suites: Vec<String>,
+        /// Also run the incremental run-make and UI tests, then a short churn run
+        #[arg(long, conflicts_with = "suites")]
+        full: bool,
+        #[command(flatten)]
+        on: BuiltSide,
+    },
+    /// Run x.py in the patched tree
+    #[command(disable_help_flag = true, arg_required_else_help = true)]
+    X {
+        #[command(flatten)]
+        on: BuiltSide,
+        /// Passed to x.py as they are
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Run `x check` after each patch of the series
+    Check {
+        /// What x.py should check
+        #[arg(value_name = "PATH", default_value = "compiler")]
+        paths: Vec<String>,
+        #[command(flatten)]
+        on: BuiltSide,
+    },
+    /// List the patches of the series
+    Series,
+    /// Make a git tree with one commit per patch, and print its path
+    Edit {
+        /// Where the tree is [default: edit/ in the cache]
+        tree: Option<PathBuf>,
+    },
+    /// Write the git tree's commits back to patches/ and compiler/
+    Export {
+        /// Where the tree is [default: edit/ in the cache]
+        tree: Option<PathBuf>,
+        /// Regenerate the patches of unchanged commits too
+        #[arg(long)]
+        reformat: bool,
+        /// Overwrite changes to patches/ and compiler/ that the tree lacks
+        #[arg(long)]
+        force: bool,
+    },
+    /// Commit the series on top of your own rust checkout
+    Apply {
+        #[arg(value_name = "DIR")]
+        checkout: PathBuf,
+        #[command(flatten)]
+        on: BuiltSide,
+    },
+    /// Write a built compiler to a relocatable archive
+    Pack {
+        #[arg(help = BUILT_SIDES)]
+        side: Side,
+        /// A tar file, compressed as its suffix says
+        archive: PathBuf,
+    },
+    /// Add archives made by `pack` to the cache, and print their compilers' paths
+    Unpack {
+        #[arg(required = true, value_name = "ARCHIVE")]
+        archives: Vec<PathBuf>,
+    },
+    /// Download the source, stage 0 and LLVM ahead of a build
+    Fetch,
+    /// Remove build folders and scratch files; results and the git tree always stay
+    Clean {
+        /// Also remove built compilers and downloads
+        #[arg(long)]
+        all: bool,
+    },
+    /// Say what this machine lacks, and how to get it
+    Doctor,
+}
+
+const BUILT_SIDES: &str = "base, patched, patched:PATCH, or a folder of patches";
+
+#[derive(clap::Args)]
+pub struct BuiltSide {
+    #[arg(long, default_value = "patched", help = BUILT_SIDES)]
+    side: Side,
+}
+
+impl Verb {
+    pub fn run(self, context: &crate::Context) -> Result<ExitCode> {
+        let workshop = &context.workshop;
+        match self {
+            Verb::Build { sides } => {
+                for side in &sides {
+                    print::path(&workshop.build(side)?.rustc)?;
+                }
+            }
+            Verb::Which { side } => print::path(&workshop.find(&side)?.rustc)?,
+            Verb::Test { full: true, on, .. } => {
+                workshop.test(&on.side, &workshop.incremental_tests(&on.side)?)?;
+                return crate::churn::short_run(&on.side, context);
+            }
+            Verb::Test { suites, on, .. } if suites.is_empty() => {
+                workshop.test(&on.side, DEFAULT_SUITES)?;
+            }
+            Verb::Test { suites, on, .. } => workshop.test(&on.side, &suites)?,
+            Verb::X { on, args } => return Ok(exit_code(workshop.x(&on.side, &args)?.success())),
+            Verb::Check { paths, on } => workshop.check_each_patch(&on.side, &paths)?,
+            Verb::Series => print::series(&workshop.series_of(&Side::Patched)?)?,
+            Verb::Edit { tree } => print::path(&contribute::edit(workshop, tree.as_deref())?)?,
+            Verb::Export { tree, reformat, force } => {
+                let options = ExportOptions { force, reformat };
+                print::series(&contribute::export(workshop, tree.as_deref(), options)?)?;
+            }
+            Verb::Apply { checkout, on } => {
+                let commits = contribute::apply(&workshop.series_of(&on.side)?, &checkout)?;
+                eprintln!("Made {commits} commit(s) in {}", checkout.display());
+            }
+            Verb::Pack { side, archive } => workshop.pack(&side, &archive)?,
+            Verb::Unpack { archives } => {
+                for archive in &archives {
+                    print::path(&workshop.unpack(archive)?.rustc)?;
+                }
+            }
+            Verb::Fetch => workshop.fetch()?,
+            Verb::Clean { all } => {
+                let cleaning = if all { Cleaning::Everything } else { Cleaning::Scratch };
+                for folder in workshop.clean(cleaning)? {
+                    eprintln!("Removed {}", folder.display());
+                }
+            }
+            Verb::Doctor => {
+                let findings = doctor::examine(workshop);
+                print::findings(&findings)?;
+                return Ok(exit_code(findings.iter().all(|f| f.state != doctor::State::Problem)));
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn exit_code(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

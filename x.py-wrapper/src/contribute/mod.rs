@@ -1,0 +1,76 @@
+//! The series as git commits: the contributor's `edit` and `export` loop, and `apply`.
+
+mod apply;
+mod edit;
+mod export;
+mod mirror;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use self::apply::apply;
+pub use self::edit::edit;
+pub use self::export::{ExportOptions, export};
+pub use self::mirror::{MIRRORED_CRATE, check_mirror};
+use crate::git::Git;
+use crate::{Workshop, files};
+
+/// The tag of the unpatched source in the git tree.
+const BASE: &str = "refs/tags/base";
+const BRANCH: &str = "series";
+
+/// How things stood when the git tree and the patches last agreed. Comparing against it tells
+/// which of the two has work that the other lacks.
+#[derive(Serialize, Deserialize)]
+struct Agreement {
+    /// The upstream commit that the tree's base is.
+    pin: String,
+    /// The hash of the patch files.
+    patches: String,
+    /// The commit of each patch.
+    commits: Vec<String>,
+    /// The hash of the mirrored crate, as the patches left it.
+    mirror: String,
+    /// The hash of an edited `compiler/` that has since been copied into the tree.
+    carried: Option<String>,
+}
+
+impl Agreement {
+    fn path(tree: &Path) -> PathBuf {
+        tree.join(".git/evergreen.json")
+    }
+
+    fn load(tree: &Path) -> Result<Agreement> {
+        files::read_json(&Agreement::path(tree))?.with_context(|| {
+            format!(
+                "{} is not a tree made by `evergreen edit`, which needs a new or empty folder",
+                tree.display()
+            )
+        })
+    }
+
+    fn save(&self, tree: &Path) -> Result<()> {
+        files::write_json(&Agreement::path(tree), self)
+    }
+}
+
+fn tree_path(workshop: &Workshop, chosen: Option<&Path>) -> Result<PathBuf> {
+    Ok(chosen.map(std::path::absolute).transpose()?.unwrap_or_else(|| workshop.cache.path("edit")))
+}
+
+fn commits(git: &Git) -> Result<Vec<String>> {
+    let listing = git.read(["rev-list", "--reverse", &format!("{BASE}..HEAD")])?;
+    Ok(listing.lines().map(str::to_owned).collect())
+}
+
+/// Describes the work in a tree that is not in a commit, if there is any.
+fn uncommitted_work(git: &Git) -> Result<Option<String>> {
+    if let Some(command) = git.unfinished()? {
+        return Ok(Some(format!("an unfinished `git {command}`")));
+    }
+    let status = git.read(["status", "--porcelain", "--untracked-files=normal"])?;
+    let some: Vec<_> = status.lines().take(5).map(|line| line.get(3..).unwrap_or(line)).collect();
+    Ok((!some.is_empty()).then(|| format!("uncommitted changes ({})", some.join(", "))))
+}

@@ -1,0 +1,72 @@
+//! Changes that let the build tree build. They are no part of the series, and reach neither the
+//! unpatched source nor the contributor's git tree.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::files::{Entry, Snapshot};
+
+/// While this variable is set, the mended bootstrap builds no rustdoc for run-make tests.
+pub(crate) const SKIP_RUSTDOC: &str = "EVERGREEN_SKIP_RUSTDOC";
+
+/// Bootstrap panics on a missing folder unless it is listed as a submodule.
+const MAY_BE_MISSING: &[&str] = &[
+    "src/llvm-project",
+    "src/gcc",
+    "src/doc",
+    "src/tools/enzyme",
+    "src/tools/miri",
+    "src/tools/remote-test-client",
+    "src/tools/remote-test-server",
+];
+
+/// Adds the mends to `changed`, the files in which the build tree differs from `source`.
+pub(crate) fn apply(source: &Path, changed: &mut Snapshot) -> Result<()> {
+    let mut edit = |path: &str, mend: &dyn Fn(&str) -> String| {
+        let entry = match changed.get(Path::new(path)) {
+            Some(entry) => entry.clone(),
+            None => Entry::read(&source.join(path))?,
+        };
+        let old = match &entry {
+            Entry::File { bytes, .. } => String::from_utf8_lossy(bytes),
+            _ => "".into(),
+        };
+        let new = mend(&old);
+        if new != old {
+            changed.insert(path.into(), Entry::File { bytes: new.into(), executable: false });
+        }
+        anyhow::Ok(())
+    };
+    edit("Cargo.toml", &|manifest| drop_pruned_members(manifest, source))?;
+    edit(".gitmodules", &list_missing_folders)?;
+    edit("src/bootstrap/src/core/build_steps/test.rs", &make_rustdoc_optional)
+}
+
+/// Debian's tarball lacks some members of the workspace.
+fn drop_pruned_members(manifest: &str, source: &Path) -> String {
+    let is_pruned = |line: &str| {
+        let member = Path::new(line.trim().trim_end_matches(',').trim_matches('"'));
+        member.starts_with("src/tools")
+            && MAY_BE_MISSING.iter().any(|folder| member.starts_with(folder))
+            && !source.join(member).join("Cargo.toml").exists()
+    };
+    manifest.split_inclusive('\n').filter(|line| !is_pruned(line)).collect()
+}
+
+fn list_missing_folders(modules: &str) -> String {
+    let mut mended = modules.to_owned();
+    for folder in MAY_BE_MISSING {
+        if !modules.lines().any(|line| line.trim() == format!("path = {folder}")) {
+            mended += &format!("[submodule \"{folder}\"]\n\tpath = {folder}\n");
+        }
+    }
+    mended
+}
+
+/// Bootstrap rebuilds rustdoc after every change to the compiler before it runs any run-make
+/// test, and has no setting against it. compiletest itself does without.
+fn make_rustdoc_optional(steps: &str) -> String {
+    let call = r#"cmd.arg("--rustdoc-path").arg(builder.rustdoc_for_compiler(test_compiler));"#;
+    steps.replace(call, &format!("if std::env::var_os({SKIP_RUSTDOC:?}).is_none() {{ {call} }}"))
+}

@@ -1,0 +1,46 @@
+//! Unpacking a source tarball of the pinned rustc.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::cache::Cache;
+use crate::{PIN, digest};
+
+/// Debian prunes the vendored crates, so crates come from the registry on every route. LLVM and
+/// GCC are never built.
+const LEFT_OUT: &[&str] =
+    &["vendor", ".cargo", "library/vendor", "library/.cargo", "src/llvm-project", "src/gcc"];
+
+/// The SHA-256 of the tarball that the cache's source came from, if it has the pinned source.
+pub(super) fn unpacked_from(cache: &Cache) -> Option<String> {
+    let stamp = cache.stamp("source").filter(|_| cache.path("source").is_dir())?;
+    Some(stamp.strip_prefix(PIN.commit)?.trim().to_owned())
+}
+
+pub(super) fn unpack(cache: &Cache, tarball: &Path) -> Result<PathBuf> {
+    let stamp = format!("{} {}", PIN.commit, digest::of_file(tarball)?);
+    cache.provide("source", &stamp, |staged| {
+        let step = cache.step("source", format!("Unpacking {}", tarball.display()))?;
+        let sh = Shell::new()?;
+        let exclusions = LEFT_OUT.iter().map(|folder| format!("--exclude=*/{folder}"));
+        step.run(cmd!(
+            sh,
+            "tar --extract --force-local --file {tarball} --directory {staged} --strip-components=1
+                 --no-same-owner --anchored --no-wildcards-match-slash {exclusions...}"
+        ))?;
+        let commit = fs::read_to_string(staged.join("git-commit-hash")).unwrap_or_default();
+        ensure!(
+            commit.trim() == PIN.commit,
+            "{} is not the source of rustc {}: its git-commit-hash is `{}`, not {}",
+            tarball.display(),
+            PIN.version,
+            commit.trim(),
+            PIN.commit
+        );
+        step.finish();
+        Ok(())
+    })
+}

@@ -1,0 +1,233 @@
+//! The library's entry point: turns sides into compilers.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::cache::{Cache, Cleaning};
+use crate::files::{self, Entry};
+use crate::setup::Setup;
+use crate::toolchain::{self, MANIFEST, Manifest};
+use crate::xpy::{self, Xpy};
+use crate::{
+    BuildConfig, PIN, Series, SeriesSource, SetupOptions, Side, Toolchain, digest, pin, process,
+};
+
+/// The cache and everything built in it. Creating one touches no file.
+pub struct Workshop {
+    pub(crate) cache: Cache,
+    pub(crate) config: BuildConfig,
+    pub(crate) series: SeriesSource,
+    pub(crate) setup: Setup,
+}
+
+impl Workshop {
+    /// `cache` is an absolute path.
+    pub fn new(
+        cache: PathBuf,
+        config: BuildConfig,
+        series: SeriesSource,
+        options: SetupOptions,
+    ) -> Workshop {
+        Workshop { cache: Cache::new(cache), config, series, setup: Setup::new(options) }
+    }
+
+    /// The side's compiler, built first if need be.
+    pub fn build(&self, side: &Side) -> Result<Toolchain> {
+        if !side.is_built_here() {
+            return self.find(side);
+        }
+        self.setup.check_agrees_with(&self.cache)?;
+        let series = self.series_of(side)?;
+        let key = self.key(&series)?;
+        let cached = || toolchain::cached(&self.cache, &key, side.to_string());
+        if let Some(toolchain) = cached()? {
+            return Ok(toolchain);
+        }
+        let xpy = Xpy::acquire(self)?;
+        // The run that we waited for may have built it.
+        if cached()?.is_none() {
+            self.compile(&xpy, side, &series)?;
+        }
+        cached()?.context("x.py succeeded but left no rustc")
+    }
+
+    fn compile(&self, xpy: &Xpy, side: &Side, series: &Series) -> Result<()> {
+        let (config, key) = (self.config, self.key(series)?);
+        let lane = xpy.main_lane(series)?;
+        let title = format!("Building {side}: rustc {}, {config} configuration", PIN.version);
+        let step = self.cache.step(&format!("build-{key}"), title)?;
+        step.run(lane.command(["build", "--stage", config.stage(), "library"]))?;
+
+        let scratch = self.cache.scratch()?;
+        let staged = scratch.path().join("toolchain");
+        let llvm = xpy.supplies.llvm.as_ref().map(|llvm| llvm.libraries.as_path());
+        toolchain::copy_sysroot(&lane.sysroot(config), llvm, &self.cache, &staged)?;
+        let (id, version) = toolchain::identify(&staged.join("bin/rustc"))?;
+        let folder = toolchain::folder(&self.cache, &key);
+        let manifest = Manifest { key, id, version, series_hash: series.compiler_hash(), config };
+        files::write_json(&staged.join(MANIFEST), &manifest)?;
+        files::remove(&folder)?;
+        files::rename(&staged, &folder)?;
+        step.finish();
+        Ok(())
+    }
+
+    /// The side's compiler; fails at once if it is not built.
+    pub fn find(&self, side: &Side) -> Result<Toolchain> {
+        let name = side.to_string();
+        match side {
+            Side::Rustc(path) => toolchain::from_binary(path, name),
+            Side::Rustup(toolchain) => toolchain::from_rustup(toolchain, name),
+            _ => toolchain::cached(&self.cache, &self.key(&self.series_of(side)?)?, name)?
+                .with_context(|| {
+                    let flag = match self.config {
+                        BuildConfig::Opt => String::new(),
+                        other => format!(" --build-config {other}"),
+                    };
+                    format!("{side} is not built; run `evergreen build {side}{flag}`")
+                }),
+        }
+    }
+
+    /// Where the series that `patched` names comes from.
+    pub fn series_source(&self) -> &SeriesSource {
+        &self.series
+    }
+
+    /// The patches that a side is built with.
+    pub fn series_of(&self, side: &Side) -> Result<Series> {
+        match side {
+            Side::Base => Ok(Series::default()),
+            Side::Patched => self.series.load(),
+            Side::UpTo(patch) => self.series.load()?.up_to(patch),
+            Side::Patches(folder) => {
+                let series = Series::load(folder)?;
+                ensure!(
+                    !series.patches.is_empty(),
+                    "{side} holds neither .patch files nor bin/rustc"
+                );
+                Ok(series)
+            }
+            Side::Rustc(_) | Side::Rustup(_) => {
+                bail!("{side} is a finished compiler; this needs a side that Evergreen builds")
+            }
+        }
+    }
+
+    /// The hash of everything that affects a series' compiler. It takes no download to work out.
+    pub(crate) fn key(&self, series: &Series) -> Result<String> {
+        let fixed =
+            [PIN.commit.to_owned(), pin::host(), series.compiler_hash().unwrap_or_default()];
+        Ok(digest::short(
+            fixed.into_iter().chain(self.config.settings()).chain(self.setup.own_supplies()?),
+        ))
+    }
+
+    /// Runs x.py on a side's tree, on the user's terminal.
+    pub fn x(&self, side: &Side, args: &[OsString]) -> Result<ExitStatus> {
+        let series = self.series_of(side)?;
+        let xpy = Xpy::acquire(self)?;
+        let checks =
+            args.first().is_some_and(|verb| ["check", "c", "clippy"].iter().any(|v| verb == v));
+        let lane = if checks { xpy.check_lane(&series)? } else { xpy.main_lane(&series)? };
+        let start = SystemTime::now();
+        let mut command = lane.command(args);
+        let status = command.status().with_context(|| process::cannot_start(&command))?;
+
+        let changed = xpy.tree.note_changes_since(start, &lane.build_dir)?;
+        if !changed.is_empty() {
+            let millis = start.duration_since(SystemTime::UNIX_EPOCH)?.as_millis();
+            let copies = self.results_dir(&format!("x-changes/{millis}"))?;
+            for path in &changed {
+                Entry::read(&xpy.tree.root.join(path))?.put(&copies, path)?;
+            }
+            eprintln!(
+                "x.py changed {} file(s) in the build tree, which the next command resets. To keep \
+                 them, copy {} over the tree that `evergreen edit` prints.",
+                changed.len(),
+                copies.display()
+            );
+        }
+        Ok(status)
+    }
+
+    /// Runs `x check` on each prefix of a side's series that has not passed it yet.
+    pub fn check_each_patch(&self, side: &Side, paths: &[String]) -> Result<()> {
+        let series = self.series_of(side)?;
+        let xpy = Xpy::acquire(self)?;
+        for (count, patch) in (1..).zip(&series.patches) {
+            let prefix = Series { patches: series.patches[..count].to_vec() };
+            let inputs = digest::short(paths.iter().chain([&prefix.changes_hash()]));
+            let record = xpy.build_dir("check").join("evergreen-passed").join(inputs);
+            if record.exists() {
+                eprintln!("{} has already passed x check", patch.name);
+                continue;
+            }
+            let lane = xpy.check_lane(&prefix)?;
+            let step =
+                self.cache.step("check", format!("Checking the series up to {}", patch.name))?;
+            step.run(lane.command(["check"].into_iter().chain(paths.iter().map(String::as_str))))?;
+            files::write(&record, &patch.name)?;
+            step.finish();
+        }
+        Ok(())
+    }
+
+    /// Fetches whatever a build needs and the cache lacks, and builds nothing.
+    pub fn fetch(&self) -> Result<()> {
+        self.source()?;
+        self.setup.llvm(&self.cache)?;
+        self.cargo().map(drop)
+    }
+
+    /// Stage 0's cargo, fetched if need be. It needs no environment but `RUSTC`.
+    pub fn cargo(&self) -> Result<PathBuf> {
+        let at_hand = self.setup.stage0(&self.cache)?.map(|stage0| stage0.cargo);
+        match at_hand.or_else(|| xpy::downloaded_cargo(self)) {
+            Some(cargo) => Ok(cargo),
+            None => Xpy::acquire(self)?.cargo(),
+        }
+    }
+
+    /// The root of the unpatched pinned source, fetched if need be. Read it, never write it.
+    /// No build touches it, and this does not wait for one.
+    pub fn source(&self) -> Result<PathBuf> {
+        self.setup.source(&self.cache)
+    }
+
+    /// The folder `work/<name>` of the cache, created if need be. `clean` removes it.
+    pub fn work_dir(&self, name: &str) -> Result<PathBuf> {
+        self.folder(Path::new("work").join(name))
+    }
+
+    /// The folder `results/<name>` of the cache, created if need be. `clean` keeps it.
+    pub fn results_dir(&self, name: &str) -> Result<PathBuf> {
+        self.folder(Path::new("results").join(name))
+    }
+
+    fn folder(&self, name: PathBuf) -> Result<PathBuf> {
+        self.cache.open()?;
+        let folder = self.cache.path(name);
+        files::create_dir(&folder)?;
+        Ok(folder)
+    }
+
+    /// The root of the cache.
+    pub fn cache_dir(&self) -> &Path {
+        self.cache.root()
+    }
+
+    /// How the sides that are built here are built.
+    pub fn config(&self) -> BuildConfig {
+        self.config
+    }
+
+    /// Removes folders of the cache, and returns them.
+    pub fn clean(&self, cleaning: Cleaning) -> Result<Vec<PathBuf>> {
+        self.cache.clean(cleaning)
+    }
+}
