@@ -1,0 +1,99 @@
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::Command;
+
+use xpy_wrapper::PIN;
+
+use crate::sandbox::{Sandbox, failure, read, success, write};
+
+/// Serves the sandbox's tarball on loopback as upstream would; returns the URL and checksum file.
+fn serve(sandbox: &Sandbox) -> (String, PathBuf) {
+    let root = sandbox.path("server");
+    let tarball = root.join(format!("dist/rustc-{}-src.tar.xz", PIN.version));
+    let mut xz = Command::new("xz");
+    write(&tarball, xz.args(["-0c"]).arg(sandbox.path("source.tar")).output().unwrap().stdout);
+    let checksum = tarball.with_extension("xz.sha256");
+    write(&checksum, success(Command::new("sha256sum").arg(&tarball)));
+
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+            let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let (status, body) =
+                match std::fs::read(root.join(&request[0].split(' ').nth(1).unwrap()[1..])) {
+                    Ok(body) => ("200 OK", body),
+                    Err(_) => ("404 Not Found", Vec::new()),
+                };
+            write!(stream, "HTTP/1.0 {status}\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
+            stream.write_all(&body).unwrap();
+        }
+    });
+    (url, checksum)
+}
+
+/// An apt whose mirror has this version of rustc, and whose tarball is not the pinned one.
+fn fake_apt(sandbox: &Sandbox, version: &str) {
+    sandbox.script("bin/apt-cache", &format!("echo ' rustc | {version} | file:/mirror'"));
+    sandbox.script(
+        "bin/apt-get",
+        r#"case "$*" in
+indextargets*) echo file:/mirror/ bookworm main;;
+*" source "*) echo tampered > rustc_1.99.1+dfsg1.orig.tar.xz;;
+esac"#,
+    );
+}
+
+#[test]
+fn a_mirror_without_the_pin_leads_upstream() {
+    let sandbox = Sandbox::new();
+    let (url, _) = serve(&sandbox);
+    fake_apt(&sandbox, "1.100.0+dfsg1-1");
+    success(&mut sandbox.bare(&["fetch", "--dist-server", &url]));
+    let rustc = success(&mut sandbox.bare(&["build", "base", "--dist-server", &url]));
+    assert_eq!(success(&mut Command::new(rustc)), "a0 b0");
+
+    let config = read(&sandbox.cache().join("opt.toml"));
+    assert!(!config.contains("\nrustc = ") && config.contains("llvm-config-22"), "{config}");
+    failure(&mut sandbox.bare(&["build", "base", "--route", "debian"]), &["upstream route"]);
+}
+
+#[test]
+fn a_bad_upstream_download_is_discarded() {
+    let sandbox = Sandbox::new();
+    let (url, checksum) = serve(&sandbox);
+    let fetch = |url: &str| sandbox.bare(&["fetch", "--route", "upstream", "--dist-server", url]);
+    failure(&mut fetch(&format!("{url}/nowhere")), &["404", "--source-tarball"]);
+    write(&checksum, format!("{:064}  rustc.tar.xz", 0));
+    failure(&mut fetch(&url), &["SHA-256", "discarded"]);
+    assert!(!sandbox.cache().join("downloads").exists());
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn debians_tarball_must_have_the_pinned_checksum() {
+    let sandbox = Sandbox::new();
+    let (url, _) = serve(&sandbox);
+    fake_apt(&sandbox, "1.99.1+dfsg1-1~bpo13+1");
+    failure(&mut sandbox.bare(&["fetch", "--dist-server", &url]), &["the mirror's", "SHA-256"]);
+    let sources = read(&sandbox.cache().join("apt/pin/sources.list"));
+    assert!(sources.contains("file:/mirror/ trixie-backports main"), "{sources}");
+}
+
+#[test]
+fn a_local_tarball_must_be_the_pinned_source() {
+    let sandbox = Sandbox::new();
+    let hash_file = sandbox.path("rust/git-commit-hash");
+    write(&hash_file, "0123abcd");
+    sandbox.make_tarball();
+    sandbox.fails(&["fetch"], &["not the source of rustc", "0123abcd"]);
+
+    write(&hash_file, PIN.commit);
+    sandbox.make_tarball();
+    sandbox.ok(&["fetch"]);
+    write(&sandbox.path("rust/extra"), "");
+    sandbox.make_tarball();
+    sandbox.fails(&["build", "base"], &["holds another source"]);
+}

@@ -1,0 +1,8 @@
+//! The toolchain verbs, end to end, on a tiny source tree with a fake x.py.
+
+mod building;
+mod contributing;
+mod downloading;
+mod repository;
+mod sandbox;
+mod testing;

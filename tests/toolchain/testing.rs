@@ -1,0 +1,49 @@
+use xpy_wrapper::{BuildConfig, DEFAULT_SUITES, SeriesSource, SetupOptions, Side, Workshop};
+
+use crate::sandbox::{ALPHA, Sandbox};
+
+#[test]
+fn the_full_run_selects_the_incremental_tests_and_the_series_own() {
+    let sandbox = Sandbox::new();
+    sandbox.patch("one", &[("tests/run-make/new/rmake.rs", "", "x"), ("tests/ui/new.rs", "", "x")]);
+    // The churn run that follows the suites finds that the fake compiler compiles nothing.
+    assert!(!sandbox.command(&["test", "--full"]).output().unwrap().status.success());
+    assert_eq!(
+        sandbox.calls()[1],
+        "test 1 tests/incremental tests/codegen-units tests/run-make/incr-old tests/run-make/new \
+         tests/ui/new.rs tests/ui/warm.rs"
+    );
+    sandbox.fails(&["test", "incrmental"], &["has no tests/incrmental"]);
+}
+
+#[test]
+fn a_compiler_is_not_built_again_to_be_tested() {
+    let sandbox = Sandbox::new();
+    sandbox.patch("one", &[(ALPHA, "a0", "a1")]);
+    sandbox.ok(&["build", "patched", "base"]);
+    sandbox.calls();
+    sandbox.ok(&["test", "incremental/"]);
+    sandbox.ok(&["x", "--side", "base", "build", "--stage", "1"]);
+    assert_eq!(sandbox.calls(), ["test 0 tests/incremental", "compile"]);
+}
+
+#[test]
+fn a_pass_counts_only_for_the_same_tests() {
+    let sandbox = Sandbox::new();
+    let options = SetupOptions {
+        stage0: Some(sandbox.path("stage0")),
+        llvm_config: Some(sandbox.path("bin/llvm-config-22")),
+        ..SetupOptions::default()
+    };
+    let series = SeriesSource::Folder(sandbox.patches());
+    let workshop = Workshop::new(sandbox.cache(), BuildConfig::Opt, series, options);
+    sandbox.ok(&["test"]);
+    sandbox.calls();
+    workshop.test_once(&Side::Patched, DEFAULT_SUITES).unwrap();
+    assert!(sandbox.calls().is_empty());
+
+    sandbox.patch("one", &[("tests/incremental/new.rs", "", "fails")]);
+    sandbox.fails(&["test"], &["test result: FAILED"]);
+    let error = workshop.test_once(&Side::Patched, DEFAULT_SUITES).unwrap_err();
+    assert!(error.to_string().starts_with("Testing patched"), "{error}");
+}
