@@ -1,0 +1,51 @@
+//! A rustc, and what it can do.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::Host;
+
+pub(super) const COMPACT: &str = "-Zincremental-compact";
+
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    pub path: PathBuf,
+    pub version: String,
+    /// Whether it has `-Zincremental-compact`.
+    pub compacts: bool,
+    /// Where programs find a dynamic standard library.
+    pub(super) target_libs: PathBuf,
+}
+
+impl Compiler {
+    pub fn probe(host: &Host, rustc: &Path) -> Result<Compiler> {
+        // Builds run in other directories. A bare name is left to the search path.
+        let is_bare = rustc.components().count() == 1 && !rustc.is_file();
+        let path = if is_bare { rustc.to_owned() } else { std::path::absolute(rustc)? };
+        let ask = |args: &[&str]| {
+            let answer = host.read(command(&path).args(args));
+            answer.with_context(|| format!("{} is not a working rustc", path.display()))
+        };
+        let version = ask(&["--version"])?.trim().to_owned();
+        ensure!(version.starts_with("rustc "), "{} is not a rustc: `{version}`", path.display());
+        let compacts = ask(&["-Zhelp"])?.contains(&format!("{}=", &COMPACT[2..]));
+        let target_libs = ask(&["--print=target-libdir"])?.trim().into();
+        Ok(Compiler { path, version, compacts, target_libs })
+    }
+
+    pub(crate) fn command(&self) -> Command {
+        command(&self.path)
+    }
+}
+
+fn command(rustc: &Path) -> Command {
+    let mut command = Command::new(rustc);
+    command.env("RUSTC_BOOTSTRAP", "1").env("RUSTC_ICE", "0").env("RUST_BACKTRACE", "0");
+    // A job server that this process inherited is not passed on, and rustc would warn of it.
+    for name in ["CARGO_MAKEFLAGS", "MAKEFLAGS", "MFLAGS", "RUSTC_LOG"] {
+        command.env_remove(name);
+    }
+    command
+}

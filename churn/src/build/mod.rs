@@ -1,0 +1,138 @@
+//! Running rustc once, and recording all that can be seen of it.
+
+mod artifacts;
+pub(crate) mod cargo;
+mod compiler;
+mod reuse;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+pub use compiler::Compiler;
+pub(crate) use reuse::Reuse;
+
+use crate::host::{Finished, Host};
+use crate::{Files, Unit, Variant, files};
+
+const PROGRAM_LIMIT: Duration = Duration::from_secs(30);
+
+/// A unit, with the places where it is built.
+#[derive(Clone)]
+pub(crate) struct Invocation<'a> {
+    pub(crate) host: &'a Host,
+    pub(crate) compiler: &'a Compiler,
+    pub(crate) unit: &'a Unit,
+    pub(crate) variant: Variant,
+    /// The directory above all the others. It is masked in what the compiler prints.
+    pub(crate) root: &'a Path,
+    pub(crate) tree: PathBuf,
+    pub(crate) out: PathBuf,
+    pub(crate) cache: PathBuf,
+    pub(crate) compact: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Outcome {
+    pub(crate) succeeded: bool,
+    pub(crate) ending: String,
+    /// The cause, if the compiler panicked, died or hung.
+    pub(crate) crash: Option<String>,
+    /// The lines of stderr: one JSON diagnostic each.
+    pub(crate) diagnostics: Vec<String>,
+    pub(crate) stdout: Vec<String>,
+    pub(crate) artifacts: Files,
+    /// What the program printed and how it ended.
+    pub(crate) printed: Vec<String>,
+    pub(crate) reuse: Reuse,
+}
+
+impl Invocation<'_> {
+    pub(crate) fn run(&self) -> Result<Outcome> {
+        self.observe(&self.host.run(&mut self.prepare()?)?)
+    }
+
+    /// Empties the output directory and returns the command that fills it.
+    pub(crate) fn prepare(&self) -> Result<Command> {
+        files::empty_dir(&self.out)?;
+        let out = self.out.to_string_lossy();
+        let mut command = self.compiler.command();
+        command
+            .current_dir(self.tree.join(&self.unit.dir))
+            .envs(&self.unit.env)
+            .args(self.unit.args.iter().map(|arg| arg.replace("{out}", &out)))
+            .args(self.variant.flags())
+            .args(["--error-format=json", "-Zincremental-info", "--out-dir", &out])
+            .arg(format!("-Cincremental={}", self.cache.display()));
+        if self.compact && self.compiler.compacts {
+            command.arg(compiler::COMPACT);
+        }
+        Ok(command)
+    }
+
+    pub(crate) fn observe(&self, finished: &Finished) -> Result<Outcome> {
+        let (stderr, reuse) = reuse::extract(&finished.stderr);
+        let mut artifacts = artifacts::collect(&self.out)?;
+        artifacts.extend(artifacts::closure_profile(&self.tree.join(&self.unit.dir), finished.pid));
+        let diagnostics = self.lines(&stderr);
+        Ok(Outcome {
+            succeeded: finished.succeeded(),
+            ending: finished.ending(),
+            crash: crash(finished, &diagnostics),
+            diagnostics,
+            stdout: self.lines(&finished.stdout),
+            artifacts,
+            printed: self.run_program()?,
+            reuse,
+        })
+    }
+
+    fn run_program(&self) -> Result<Vec<String>> {
+        let program = self.unit.program.as_ref().map(|name| self.out.join(name));
+        let Some(program) = program.filter(|path| path.is_file()) else { return Ok(Vec::new()) };
+        let dir = self.host.temp_dir()?;
+        let mut command = Command::new(program);
+        command.current_dir(&dir).env("RUST_BACKTRACE", "0");
+        command.env("LD_LIBRARY_PATH", &self.compiler.target_libs);
+        let finished = match self.host.start(&mut command) {
+            Ok(running) => running.wait(PROGRAM_LIMIT)?,
+            Err(error) => return Ok(vec![format!("cannot start: {}", error.root_cause())]),
+        };
+        let stderr = finished.stderr.lines().map(without_thread_id);
+        Ok(self
+            .lines(&finished.stdout)
+            .into_iter()
+            .chain(stderr)
+            .chain([finished.ending()])
+            .collect())
+    }
+
+    fn lines(&self, text: &str) -> Vec<String> {
+        let text = text.replace(&*self.root.to_string_lossy(), "$WORK");
+        text.lines().map(artifacts::mask_random_suffixes).collect()
+    }
+}
+
+/// `thread 'main' (1234) panicked at` names another number in every run.
+fn without_thread_id(line: &str) -> String {
+    let parts =
+        line.split_once("' (").and_then(|(name, rest)| Some((name, rest.split_once(')')?.1)));
+    match parts {
+        Some((name, rest)) if line.starts_with("thread '") => format!("{name}'{rest}"),
+        _ => line.to_owned(),
+    }
+}
+
+fn crash(finished: &Finished, diagnostics: &[String]) -> Option<String> {
+    if let Some(0 | 1) = finished.status.and_then(|status| status.code()) {
+        return None;
+    }
+    let bug = diagnostics.iter().find(|line| line.contains("internal compiler error"));
+    let panic = diagnostics.iter().skip_while(|line| !line.contains("panicked at")).nth(1);
+    let message = |line: &String| {
+        let json: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
+        json["message"].as_str().unwrap_or(line).to_owned()
+    };
+    Some(bug.or(panic).map_or_else(|| finished.ending(), message))
+}

@@ -1,0 +1,51 @@
+//! What `-Zincremental-info` says about a build.
+
+const PREFIX: &str = "[incremental]";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Reuse {
+    pub(crate) carried_values: bool,
+    pub(crate) replayed_partition: bool,
+    pub(crate) compacted: bool,
+}
+
+/// Takes the report out of `stderr`. Under threads a line of it can land inside a diagnostic.
+pub(super) fn extract(mut stderr: &str) -> (String, Reuse) {
+    let (mut rest, mut reuse) = (String::new(), Reuse::default());
+    while let Some((before, after)) = stderr.split_once(PREFIX) {
+        rest.push_str(before);
+        let (line, after) = after.split_once('\n').unwrap_or((after, ""));
+        match line.trim().split_once(": ") {
+            Some(("query values", text)) if text.starts_with("compacted") => reuse.compacted = true,
+            Some(("query values", text)) => {
+                let count = text.split_once(" carried").and_then(|(n, _)| n.parse::<u64>().ok());
+                reuse.carried_values |= count.is_some_and(|count| count > 0);
+            }
+            Some(("mono item partition", "replayed")) => reuse.replayed_partition = true,
+            _ => {}
+        }
+        stderr = after;
+    }
+    (rest + stderr, reuse)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_report_is_read_and_removed() {
+        let stderr = "{\"a\":[incremental] query values: 12 carried, 3 written, 0 dropped\n1}\n\
+            [incremental] query values: compacted 4 segments\n\
+            [incremental]\n[incremental] mono item partition: replayed\n";
+        let all = Reuse { carried_values: true, replayed_partition: true, compacted: true };
+        assert_eq!(extract(stderr), ("{\"a\":1}\n".to_owned(), all));
+    }
+
+    #[test]
+    fn a_build_that_reused_nothing_counts_for_nothing() {
+        let stderr = "[incremental] query values: 0 carried, 30 written, 0 dropped\n\
+            [incremental] mono item partition: computed\n";
+        assert_eq!(extract(stderr), (String::new(), Reuse::default()));
+    }
+}

@@ -1,0 +1,87 @@
+//! Damages one file of the newest session.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use fastrand::Rng;
+
+use super::FaultKind;
+use crate::{cache, files};
+
+/// Returns what was done to which file, or `None` if there is no such file to damage.
+pub(super) fn damage(cache: &Path, kind: FaultKind, rng: &mut Rng) -> Result<Option<String>> {
+    let Some(session) = cache::sessions(cache).pop() else { return Ok(None) };
+    let mut paths = cache::entries(&session);
+    paths.retain(|path| cache::is_work_product(path) == (kind == FaultKind::WorkProduct));
+    let Some(path) = rng.choice(paths) else { return Ok(None) };
+    let how = match kind {
+        FaultKind::WorkProduct => {
+            [FaultKind::Delete, FaultKind::Cut, FaultKind::Flip][rng.usize(..3)]
+        }
+        _ => kind,
+    };
+    let mut bytes = files::read(&path)?;
+    if bytes.is_empty() && how != FaultKind::Delete {
+        return Ok(None);
+    }
+    // Other sessions and the outputs hold hard links to this file; they keep the good bytes.
+    fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+    if how != FaultKind::Delete {
+        let offset = offset(bytes.len(), rng);
+        match how {
+            FaultKind::Cut => bytes.truncate(offset),
+            _ => bytes[offset] ^= 1 << rng.u8(..8),
+        }
+        files::write(&path, bytes)?;
+    }
+    Ok(Some(match kind {
+        FaultKind::WorkProduct => format!("{kind} {how}"),
+        _ => format!("{kind} {}", family(&cache::name(&path))),
+    }))
+}
+
+/// Headers and footers are small, and get more than their share.
+fn offset(len: usize, rng: &mut Rng) -> usize {
+    let edge = rng.usize(..len.min(64));
+    match rng.u8(..10) {
+        0 => 0,
+        1 => edge,
+        2 | 3 => len - 1 - edge,
+        _ => rng.usize(..len),
+    }
+}
+
+/// A file's name with its numbers and hashes replaced by `N`.
+fn family(name: &str) -> String {
+    let word = |piece: &str| {
+        let word = piece.trim_end_matches(['-', '.', '_']);
+        let is_number = word.contains(|c: char| c.is_ascii_digit());
+        format!("{}{}", if is_number { "N" } else { word }, &piece[word.len()..])
+    };
+    name.split_inclusive(['-', '.', '_']).map(word).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_stays_in_the_newest_session() -> Result<()> {
+        for kind in [FaultKind::Delete, FaultKind::Cut, FaultKind::Flip] {
+            let cache = tempfile::tempdir()?;
+            let [old, new] =
+                ["s-1-a-h", "s-2-a-h"].map(|name| cache.path().join("crate").join(name));
+            files::write(&old.join("values-07.bin"), "good bytes")?;
+            files::write(&new.join("unit.o"), "object")?;
+            fs::hard_link(old.join("values-07.bin"), new.join("values-07.bin"))?;
+
+            let done = damage(cache.path(), kind, &mut Rng::with_seed(1))?;
+            assert_eq!(done, Some(format!("{kind} values-N.bin")));
+            assert_ne!(fs::read(new.join("values-07.bin")).unwrap_or_default(), b"good bytes");
+            assert_eq!(fs::read(old.join("values-07.bin"))?, b"good bytes");
+            assert_eq!(fs::read(new.join("unit.o"))?, b"object");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! Things that go wrong around a build.
+
+mod damage;
+mod inject;
+pub(crate) mod shim;
+
+use fastrand::Rng;
+pub(crate) use inject::{Struck, strike};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
+use crate::History;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// Chooses the moment, or the file and the place in it.
+    pub seed: u64,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum FaultKind {
+    /// SIGKILL at a random moment.
+    Kill,
+    /// SIGKILL at a random change to a cache file, since saving takes too little time to hit.
+    KillSaving,
+    /// From a random write on, cache files get ENOSPC.
+    FullDisk,
+    /// A second compiler works in the same directory.
+    Race,
+    /// Hard links fail.
+    NoLinks,
+    /// A cache file is deleted.
+    Delete,
+    /// A cache file is cut short.
+    Cut,
+    /// A bit of a cache file is flipped.
+    Flip,
+    /// An object, bitcode or metadata file is deleted, cut or flipped.
+    WorkProduct,
+    /// The control builds in the directory first.
+    Turn,
+}
+
+impl FaultKind {
+    /// The other faults have a right outcome that needs no second compiler to define it.
+    pub fn needs_control(self) -> bool {
+        matches!(self, FaultKind::WorkProduct | FaultKind::Turn)
+    }
+
+    /// A sound compiler has to survive these, so a control that fails too excuses nothing.
+    pub(crate) fn spares_control(self) -> bool {
+        matches!(self, FaultKind::Delete | FaultKind::Cut | FaultKind::Flip | FaultKind::Turn)
+    }
+}
+
+/// Puts a fault on about every third step, taking the kinds in turn.
+pub fn scatter(history: &mut History, kinds: &[FaultKind], seed: u64) {
+    let mut rng = Rng::with_seed(!seed);
+    let mut kinds = kinds.to_vec();
+    rng.shuffle(&mut kinds);
+    let mut steps: Vec<_> = history.steps.iter_mut().skip(1).collect();
+    rng.shuffle(&mut steps);
+    steps.truncate(steps.len().div_ceil(3));
+    for (step, &kind) in steps.into_iter().zip(kinds.iter().cycle()) {
+        step.fault = Some(Fault { kind, seed: rng.u32(..).into() });
+    }
+}

@@ -1,0 +1,108 @@
+//! Runs one history, and decides whose fault each difference is.
+
+use anyhow::Result;
+
+use crate::fault::FaultKind;
+use crate::rig::{Mismatch, Rig, Scope};
+use crate::{Campaign, History, Step, Tally, Verdict, shrink};
+
+/// A difference, with a history whose last step shows it.
+pub(crate) struct Failure {
+    pub(crate) verdict: Verdict,
+    /// Its step in the original history.
+    pub(crate) step: usize,
+    pub(crate) history: History,
+    pub(crate) mismatch: Mismatch,
+}
+
+/// Goes on past the differences that the control shares, and stops at the first that it does not.
+pub(crate) fn judge(campaign: &Campaign<'_>, history: &History) -> Result<(Tally, Vec<Failure>)> {
+    let mut rig = campaign.rig(history)?;
+    let mut control = Control::new(campaign, history)?;
+    let mut failures = Vec::new();
+    for (index, step) in history.steps.iter().enumerate() {
+        rig.tally.steps += 1;
+        let mut step = step.clone();
+        let mut forgotten = Vec::new();
+        while let Some(mismatch) = rig.run(&step, Scope::Everything)? {
+            let unit = mismatch.unit.clone();
+            let so_far = History { steps: history.steps[..=index].to_vec(), ..history.clone() };
+            let found =
+                Failure { verdict: Verdict::Upstream, step: index, history: so_far, mismatch };
+            let failure = match control.shares(index, &step, &found.mismatch)? {
+                true => found,
+                false => examine(campaign, found)?,
+            };
+            if failure.verdict != Verdict::Upstream {
+                failures.push(failure);
+                return Ok((rig.tally, failures));
+            }
+            rig.tally.shared_with_control += 1;
+            // That a damaged object file breaks a build is no news.
+            if step.fault.is_none_or(|fault| fault.kind != FaultKind::WorkProduct) {
+                failures.push(failure);
+            }
+            rig.forget(&unit)?;
+            if forgotten.contains(&unit) {
+                break; // Even a cold build crashes.
+            }
+            forgotten.push(unit);
+            (step.fault, step.rebuild_all) = (None, false);
+        }
+    }
+    Ok((rig.tally, failures))
+}
+
+/// Shrinks a difference that the control did not show.
+fn examine(campaign: &Campaign<'_>, found: Failure) -> Result<Failure> {
+    let verdict = if campaign.control.is_some() { Verdict::Ours } else { Verdict::Unjudged };
+    let mut failure = Failure { verdict, ..found };
+    let mut trials = campaign.shrink_trials;
+    let is_shared = |history: &History, mismatch: &Mismatch| {
+        let last = history.steps.len() - 1;
+        Control::new(campaign, history)?.shares(last, &history.steps[last], mismatch)
+    };
+    if let Some((history, mismatch)) = shrink::steps(campaign, &failure, &mut trials)? {
+        // On the long way here the control may have met faults of its own that hid this one.
+        if is_shared(&history, &mismatch)? {
+            return Ok(Failure { verdict: Verdict::Upstream, history, mismatch, ..failure });
+        }
+        failure = Failure { history, mismatch, ..failure };
+    }
+    if let Some((history, mismatch)) = shrink::items(campaign, &failure, &mut trials)?
+        && !is_shared(&history, &mismatch)?
+    {
+        failure = Failure { history, mismatch, ..failure };
+    }
+    Ok(failure)
+}
+
+/// The control, which catches up with a history only when it is asked about a step.
+struct Control<'a> {
+    rig: Option<Rig<'a>>,
+    history: &'a History,
+    next: usize,
+}
+
+impl<'a> Control<'a> {
+    fn new(campaign: &Campaign<'a>, history: &'a History) -> Result<Control<'a>> {
+        let rig = campaign.control.map(|rustc| Rig::new(campaign.host, rustc, None, history.mode));
+        Ok(Control { rig: rig.transpose()?, history, next: 0 })
+    }
+
+    /// Whether the control goes wrong at this step in every way that `mismatch` lists.
+    fn shares(&mut self, index: usize, step: &Step, mismatch: &Mismatch) -> Result<bool> {
+        let Some(rig) = &mut self.rig else { return Ok(false) };
+        for earlier in &self.history.steps[self.next..index] {
+            rig.run(&Step { fault: None, ..earlier.clone() }, Scope::Nothing)?;
+        }
+        self.next = index;
+        let fault = step.fault.filter(|fault| !fault.kind.spares_control());
+        let theirs = rig.run(&Step { fault, ..step.clone() }, Scope::Unit(&mismatch.unit))?;
+        rig.forget(&mismatch.unit)?;
+        let Some(theirs) = theirs else { return Ok(false) };
+        // Damaged code can go wrong in any way; it is enough that the control trips over it too.
+        Ok(fault.is_some_and(|fault| fault.kind == FaultKind::WorkProduct)
+            || mismatch.differences.iter().all(|d| theirs.differences.iter().any(|t| t.is_like(d))))
+    }
+}

@@ -1,0 +1,284 @@
+//! One compiler working through one history, in a directory of its own.
+//!
+//! Warm and clean builds share their sources, flags and output directory, and differ in the
+//! incremental directory alone. Each crate is compared by itself, against the same dependencies.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use crate::build::cargo::{self, Places};
+use crate::build::{Invocation, Outcome};
+use crate::cache::{self, Seal};
+use crate::compare::{Aspect, Difference, Leeway, compare};
+use crate::fault::{self, Fault, FaultKind, Struck};
+use crate::{Build, Compiler, Files, Host, Mode, Step, Tally, Unit, files};
+
+/// How many clean builds are remembered, to spare them on a revert or an unchanged rebuild.
+const REMEMBERED: usize = 12;
+
+pub(crate) struct Rig<'a> {
+    host: &'a Host,
+    compiler: &'a Compiler,
+    /// Takes its turns in this rig's caches.
+    control: Option<&'a Compiler>,
+    mode: Mode,
+    dir: TempDir,
+    tree: Files,
+    built: BTreeMap<String, Built>,
+    clean_builds: VecDeque<(Inputs, Rc<Outcome>)>,
+    pub(crate) tally: Tally,
+}
+
+/// Which builds of a step are compared with clean ones.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scope<'a> {
+    Nothing,
+    /// This unit; the step ends with it.
+    Unit(&'a str),
+    Everything,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mismatch {
+    pub(crate) unit: String,
+    pub(crate) differences: Vec<Difference>,
+}
+
+/// All that a clean build depends on.
+#[derive(Clone, PartialEq)]
+struct Inputs {
+    unit: Unit,
+    sources: Files,
+    dependencies: Vec<Files>,
+}
+
+struct Built {
+    inputs: Inputs,
+    outcome: Rc<Outcome>,
+}
+
+impl<'a> Rig<'a> {
+    pub(crate) fn new(
+        host: &'a Host,
+        compiler: &'a Compiler,
+        control: Option<&'a Compiler>,
+        mode: Mode,
+    ) -> Result<Rig<'a>> {
+        let (dir, tally) = (host.temp_dir()?, Tally::default());
+        let (tree, built, clean_builds) = Default::default();
+        Ok(Rig { host, compiler, control, mode, dir, tree, built, clean_builds, tally })
+    }
+
+    /// Builds a step as cargo would: it passes over fresh crates, and stops at one that fails.
+    pub(crate) fn run(&mut self, step: &Step, scope: Scope<'_>) -> Result<Option<Mismatch>> {
+        let units = self.lay_out(step)?;
+        let mut fault = step.fault;
+        for (index, unit) in units.iter().enumerate() {
+            let inputs = self.inputs(unit);
+            let is_target = scope == Scope::Unit(&unit.name);
+            let is_fresh = (self.built.get(&unit.name))
+                .is_some_and(|built| built.outcome.succeeded && built.inputs == inputs);
+            if is_fresh && !step.rebuild_all && !is_target && index + 1 < units.len() {
+                continue;
+            }
+            let compared = is_target || scope == Scope::Everything;
+            let differences = self.build(step, inputs, fault.take(), compared)?;
+            if !differences.is_empty() {
+                return Ok(Some(Mismatch { unit: unit.name.clone(), differences }));
+            }
+            if is_target || !self.built[&unit.name].outcome.succeeded {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Discards a unit's cache, so that one fault is not found again at every later step.
+    pub(crate) fn forget(&mut self, unit: &str) -> Result<()> {
+        self.built.remove(unit);
+        files::empty_dir(&self.path("cache").join(unit))
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    fn lay_out(&mut self, step: &Step) -> Result<Vec<Unit>> {
+        let tree = self.path("tree");
+        files::update(&tree, &self.tree, &step.files)?;
+        self.tree = step.files.clone();
+        match &step.build {
+            Build::Rustc(units) => Ok(units.clone()),
+            Build::Cargo { root, package } => {
+                let places = Places {
+                    root: &tree.join(root),
+                    package: &tree.join(package),
+                    scratch: &self.path("cargo"),
+                    out: &self.path("out"),
+                };
+                cargo::plan(self.host, self.compiler, self.mode.profile, &places)
+            }
+        }
+    }
+
+    fn inputs(&self, unit: &Unit) -> Inputs {
+        let mut sources = self.tree.clone();
+        sources.retain(|path, _| path.starts_with(&unit.reads));
+        let needed = unit.needs.iter().filter_map(|name| self.built.get(name));
+        let dependencies = needed.map(|built| built.outcome.artifacts.clone()).collect();
+        Inputs { unit: unit.clone(), sources, dependencies }
+    }
+
+    fn build(
+        &mut self,
+        step: &Step,
+        inputs: Inputs,
+        fault: Option<Fault>,
+        compared: bool,
+    ) -> Result<Vec<Difference>> {
+        let root = self.dir.path().to_owned();
+        let warm = Invocation {
+            host: self.host,
+            compiler: self.compiler,
+            unit: &inputs.unit,
+            variant: self.mode.variant,
+            root: &root,
+            tree: self.path("tree"),
+            out: self.path("out").join(&inputs.unit.name),
+            cache: self.path("cache").join(&inputs.unit.name),
+            compact: step.compact,
+        };
+        // With no cache and no fault, this build is the clean build.
+        let is_cold = fault.is_none() && cache::entries(&warm.cache).is_empty();
+        let clean = if compared && !is_cold { Some(self.clean(&warm, &inputs)?) } else { None };
+        let (struck, outcome, mut differences) = self.warm(&warm, fault)?;
+        let outcome = Rc::new(outcome);
+
+        if let Some(clean) = clean {
+            let any_order = self.mode.variant.is_parallel();
+            let leeway = Leeway { any_order, cache_warnings: fault.is_some() };
+            let builds = struck.survivors.iter().chain([&*outcome]);
+            let (firm, set_aside) = hold_against_clean(&warm, builds, &clean, leeway)?;
+            self.tally.count(self.mode, &outcome, set_aside && firm.is_empty(), struck.label);
+            differences.extend(firm);
+        } else if compared {
+            differences.extend(compare(&outcome, &outcome, Leeway::default()));
+            self.tally.cold_builds += 1;
+            self.remember(&inputs, &outcome);
+        } else {
+            differences.clear();
+        }
+        if fault.is_some_and(|fault| fault.kind == FaultKind::WorkProduct) {
+            // Damage that this build did not meet would otherwise be blamed on a later step.
+            files::empty_dir(&warm.cache)?;
+        }
+        self.built.insert(inputs.unit.name.clone(), Built { inputs, outcome });
+        Ok(differences)
+    }
+
+    /// Injects the fault and builds. Neither may alter a finalized session.
+    fn warm(
+        &self,
+        warm: &Invocation<'_>,
+        fault: Option<Fault>,
+    ) -> Result<(Struck, Outcome, Vec<Difference>)> {
+        let seal = || Seal::new(&warm.cache, &self.path("seal"));
+        let (mut struck, mut altered) = (Struck::default(), Vec::new());
+        if let Some(fault) = fault {
+            let seal = seal()?;
+            struck = match fault.kind {
+                FaultKind::Turn => self.give_control_a_turn(warm)?,
+                _ => fault::strike(fault, warm)?,
+            };
+            if !fault.kind.spares_control() {
+                altered = seal.altered();
+            }
+        }
+        let seal = seal()?;
+        let outcome = warm.run()?;
+        altered.extend(seal.altered());
+        let detail = || "changed after its session was finalized".to_owned();
+        let altered =
+            altered.iter().map(|name| Difference::new(Aspect::CacheAltered, name, detail()));
+        Ok((struck, outcome, altered.collect()))
+    }
+
+    /// The control must get through a cache of the other compiler without a crash. What it
+    /// builds is its own affair, and it may well refuse dependencies that it did not compile.
+    fn give_control_a_turn(&self, warm: &Invocation<'_>) -> Result<Struck> {
+        let Some(compiler) = self.control else { return Ok(Struck::default()) };
+        let before = cache::sessions(&warm.cache);
+        let outcome = Invocation { compiler, ..warm.clone() }.run()?;
+        let label = (cache::sessions(&warm.cache) != before).then(|| FaultKind::Turn.to_string());
+        let crash =
+            outcome.crash.as_ref().map(|cause| format!("the control, in its turn: {cause}"));
+        let survivors = crash.map(|crash| Outcome { crash: Some(crash), ..outcome });
+        Ok(Struck { label, survivors: survivors.into_iter().collect() })
+    }
+
+    fn clean(&mut self, warm: &Invocation<'_>, inputs: &Inputs) -> Result<Rc<Outcome>> {
+        if let Some((_, outcome)) = self.clean_builds.iter().find(|(known, _)| known == inputs) {
+            return Ok(outcome.clone());
+        }
+        let outcome = Rc::new(build_clean(warm)?);
+        self.remember(inputs, &outcome);
+        Ok(outcome)
+    }
+
+    fn remember(&mut self, inputs: &Inputs, outcome: &Rc<Outcome>) {
+        self.clean_builds.push_front((inputs.clone(), outcome.clone()));
+        self.clean_builds.truncate(REMEMBERED);
+    }
+}
+
+fn build_clean(warm: &Invocation<'_>) -> Result<Outcome> {
+    let clean = Invocation { cache: warm.root.join("clean"), compact: false, ..warm.clone() };
+    files::empty_dir(&clean.cache)?;
+    clean.run()
+}
+
+/// Returns the differences that further clean builds bear out, and whether any were set aside
+/// because clean builds disagree among themselves.
+fn hold_against_clean<'o>(
+    warm: &Invocation<'_>,
+    builds: impl Iterator<Item = &'o Outcome>,
+    clean: &Outcome,
+    leeway: Leeway,
+) -> Result<(Vec<Difference>, bool)> {
+    let mut differences = Vec::new();
+    let mut set_aside = false;
+    for build in builds {
+        let mut found = compare(build, clean, leeway);
+        if build.artifacts == clean.artifacts {
+            // One program that prints two things is not deterministic.
+            set_aside |= found.extract_if(.., |d| d.aspect == Aspect::ProgramOutput).count() > 0;
+        }
+        differences.extend(found);
+    }
+    if differences.is_empty() {
+        return Ok((differences, set_aside));
+    }
+    // Later units go on with the warm outputs.
+    let kept = warm.root.join("kept");
+    std::fs::rename(&warm.out, &kept)?;
+    for _ in 0..if leeway.any_order { 6 } else { 1 } {
+        if differences.iter().all(|d| matches!(d.aspect, Aspect::Crash)) {
+            break;
+        }
+        let noise = compare(&build_clean(warm)?, clean, leeway);
+        let is_noise = |d: &mut Difference| {
+            let same_place = |n: &Difference| {
+                n.subject == d.subject && (n.aspect == d.aspect || !d.subject.is_empty())
+            };
+            d.aspect != Aspect::Crash && noise.iter().any(same_place)
+        };
+        set_aside |= differences.extract_if(.., is_noise).count() > 0;
+    }
+    files::empty_dir(&warm.out)?;
+    std::fs::rename(&kept, &warm.out)?;
+    Ok((differences, set_aside))
+}

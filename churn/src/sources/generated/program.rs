@@ -1,0 +1,119 @@
+//! The state that edits change.
+//!
+//! `app` depends on `mid` and both on `base`. Either may use `extra`, which can be removed, and
+//! the proc macro `derive`. A crate that nothing uses is left out.
+
+use std::collections::BTreeSet;
+
+use super::template::{self, Knobs, Template};
+use crate::Profile;
+
+pub(super) const MODULES: u8 = 3;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Program {
+    pub(super) profile: Profile,
+    /// In the order of their text.
+    pub(super) items: Vec<Item>,
+    /// The fixed code of `base`, `extra` and `derive`.
+    pub(super) roots: [Knobs; 3],
+    pub(super) has_extra: bool,
+    /// The modules that live in `NAME/mod.rs`.
+    pub(super) nested: BTreeSet<(Crate, u8)>,
+    /// Given to `app`.
+    pub(super) flags: BTreeSet<&'static str>,
+    /// An attribute of `app`; a program if `None`.
+    pub(super) crate_type: Option<&'static str>,
+    /// An item, and the expression that breaks it.
+    pub(super) broken: Option<(u32, &'static str)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum Crate {
+    Base,
+    Mid,
+    App,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Item {
+    pub(super) id: u32,
+    pub(super) template: Template,
+    pub(super) knobs: Knobs,
+    pub(super) krate: Crate,
+    pub(super) module: u8,
+    /// Called if it is older and in reach, which rules out cycles.
+    pub(super) callee: Option<u32>,
+    /// Defined, and called by nothing.
+    pub(super) asleep: bool,
+    pub(super) layout: Layout,
+}
+
+/// White space, which moves code without changing it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Layout {
+    pub(super) comment_lines: usize,
+    /// Before the first line.
+    pub(super) indent: usize,
+    /// Swaps a line break with a space, so that every byte keeps its offset.
+    pub(super) rewrapped: bool,
+    /// Takes a space from before the last line break and puts it after.
+    pub(super) brace_shifted: bool,
+}
+
+impl Program {
+    pub(super) fn empty(profile: Profile) -> Program {
+        Program {
+            profile,
+            items: Vec::new(),
+            roots: Default::default(),
+            has_extra: true,
+            nested: BTreeSet::new(),
+            flags: BTreeSet::new(),
+            crate_type: None,
+            broken: None,
+        }
+    }
+
+    pub(super) fn showcase(profile: Profile, knob: u8) -> Program {
+        let item = |(id, &template)| Item {
+            knobs: [knob; _],
+            callee: u32::checked_sub(id, 1),
+            ..Item::new(id, template, Crate::App)
+        };
+        let items = (0..).zip(template::ITEMS).map(item).collect();
+        Program { items, roots: [[knob; _]; _], ..Program::empty(profile) }
+    }
+
+    pub(crate) fn item_ids(&self) -> impl Iterator<Item = u32> {
+        self.items.iter().map(|item| item.id)
+    }
+
+    pub(crate) fn only(&self, ids: &[u32]) -> Program {
+        let mut program = self.clone();
+        program.items.retain(|item| ids.contains(&item.id));
+        program
+    }
+
+    /// The items that are in the text: those that use `extra` go when it does.
+    pub(super) fn present(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| self.has_extra || item.needs() != Some("extra"))
+    }
+}
+
+impl Item {
+    pub(super) fn new(id: u32, template: Template, krate: Crate) -> Item {
+        let (knobs, layout) = Default::default();
+        Item { id, template, knobs, krate, module: 0, callee: None, asleep: false, layout }
+    }
+
+    /// The crate it uses besides `base`.
+    pub(super) fn needs(&self) -> Option<&'static str> {
+        self.template.name.strip_prefix("uses-")
+    }
+
+    pub(super) fn label(&self) -> String {
+        format!("{} {} in {}", self.template.name, self.id, self.krate)
+    }
+}

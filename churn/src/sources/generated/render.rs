@@ -1,0 +1,149 @@
+//! Turns a [`Program`] into files and rustc invocations.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::program::{Crate, Item, Program};
+use super::template;
+use crate::{Build, Files, Profile, Step, Unit};
+
+const ATTRIBUTES: &str = "\
+#![feature(coroutines, coroutine_trait, decl_macro, large_assignments, stmt_expr_attributes, thread_local)]
+#![allow(unused_features)]
+#![move_size_limit = \"500\"]
+";
+
+impl Program {
+    pub(super) fn step(&self, edit: &str) -> Step {
+        self.replace_in(&Step::new(edit, Files::new(), Build::Rustc(Vec::new())))
+    }
+
+    /// `step`, with this program as its tree.
+    pub(crate) fn replace_in(&self, step: &Step) -> Step {
+        let mut texts = Vec::new();
+        let mut units: Vec<Unit> = Vec::new();
+        let helpers = [("extra", template::EXTRA, 1), ("derive", template::DERIVE, 2)];
+        for (name, template, root) in helpers {
+            if self.present().any(|item| item.needs() == Some(name)) {
+                texts.push((format!("{name}/root.rs"), template.fill(self.roots[root])));
+                units.push(self.unit(name, &[], &[]));
+            }
+        }
+        for krate in self.crates() {
+            texts.extend(self.texts(krate));
+            let mut direct: BTreeSet<String> =
+                self.items_of(krate).filter_map(Item::needs).map(Into::into).collect();
+            direct.extend(self.crates().filter(|&other| other < krate).map(|c| c.to_string()));
+            units.push(self.unit(&krate.to_string(), &Vec::from_iter(direct), &units));
+        }
+        let files = texts.into_iter().map(|(path, text)| (path.into(), text.into_bytes().into()));
+        let program = Some(Arc::new(self.clone()));
+        Step { files: files.collect(), build: Build::Rustc(units), program, ..step.clone() }
+    }
+
+    fn crates(&self) -> impl Iterator<Item = Crate> {
+        let is_used = |&krate: &Crate| krate != Crate::Mid || self.items_of(krate).next().is_some();
+        [Crate::Base, Crate::Mid, Crate::App].into_iter().filter(is_used)
+    }
+
+    fn items_of(&self, krate: Crate) -> impl Iterator<Item = &Item> {
+        self.present().filter(move |item| item.krate == krate)
+    }
+
+    fn unit(&self, name: &str, direct: &[String], earlier: &[Unit]) -> Unit {
+        let mut args = vec![format!("{name}/root.rs"), format!("--crate-name={name}")];
+        let mut flags = vec!["--edition=2024"];
+        match name {
+            // Linking is most of the cost of a small build, and a dynamic std most of the saving.
+            "derive" => flags.extend(["--crate-type=proc-macro", "-Cprefer-dynamic"]),
+            "app" => {
+                flags.push("-Cprefer-dynamic");
+                flags.extend(self.profile.flags());
+                if self.flags.iter().any(|flag| flag.starts_with("--emit")) {
+                    flags.retain(|flag| !flag.starts_with("--emit"));
+                }
+                flags.extend(&self.flags);
+            }
+            _ => flags.extend(["--crate-type=rlib"].into_iter().chain(self.profile.flags())),
+        }
+        args.extend(flags.into_iter().map(str::to_owned));
+        for dependency in direct {
+            let extension = match (dependency.as_str(), self.profile) {
+                ("derive", _) => std::env::consts::DLL_EXTENSION,
+                (_, Profile::Check) => "rmeta",
+                _ => "rlib",
+            };
+            args.push(format!(
+                "--extern={dependency}=../out/{dependency}/lib{dependency}.{extension}"
+            ));
+        }
+        // What `mid` uses has to be found when `app` is built.
+        let mut needs = BTreeSet::from_iter(direct.iter().cloned());
+        needs.extend(
+            earlier.iter().filter(|u| direct.contains(&u.name)).flat_map(|u| u.needs.clone()),
+        );
+        args.extend(needs.iter().map(|needed| format!("-Ldependency=../out/{needed}")));
+        Unit {
+            name: name.to_owned(),
+            args,
+            reads: name.into(),
+            needs: needs.into_iter().collect(),
+            program: (name == "app").then(|| name.to_owned()),
+            ..Unit::default()
+        }
+    }
+
+    fn texts(&self, krate: Crate) -> Vec<(String, String)> {
+        let mut texts = Vec::new();
+        let mut root = ATTRIBUTES.to_owned();
+        if krate == Crate::Base {
+            root += &template::BASE.fill(self.roots[0]);
+        }
+        if let (Crate::App, Some(crate_type)) = (krate, self.crate_type) {
+            root += &format!("#![crate_type = \"{crate_type}\"]\n");
+        }
+        for module in self.items_of(krate).map(|item| item.module).collect::<BTreeSet<_>>() {
+            root += &format!("mod m{module};\n#[allow(unused_imports)]\npub use m{module}::*;\n");
+            let items = self.items_of(krate).filter(|item| item.module == module);
+            let file = if self.nested.contains(&(krate, module)) { "/mod.rs" } else { ".rs" };
+            texts.push((format!("{krate}/m{module}{file}"), items.map(|i| self.text(i)).collect()));
+        }
+        root += if krate == Crate::App { "pub fn main() {\n" } else { "pub fn run() {\n" };
+        for other in self.crates().filter(|&other| krate == Crate::App && other < krate) {
+            root += &format!("    {other}::run();\n");
+        }
+        let awake = self.items_of(krate).filter(|item| !item.asleep);
+        for id in awake.map(|item| item.id).collect::<BTreeSet<_>>() {
+            root += &format!("    base::show(\"f{id}\", f{id}(1));\n");
+        }
+        texts.push((format!("{krate}/root.rs"), root + "}\n"));
+        texts
+    }
+
+    fn text(&self, item: &Item) -> String {
+        let layout = &item.layout;
+        let (first, second) = if layout.rewrapped { (" ", "\n") } else { ("\n", " ") };
+        let body = (item.template.fill(item.knobs))
+            .replace('@', &item.id.to_string())
+            .replace("NEXT", &self.next(item))
+            .replacen('¶', first, 1)
+            .replacen('¶', second, 1);
+        let body = body.strip_suffix("\n}\n").expect("an item ends with a closing brace");
+        let end = if layout.brace_shifted { "\n }\n" } else { " \n}\n" };
+        let comments = "// A comment.\n".repeat(layout.comment_lines);
+        format!("{comments}{}{body}{end}", " ".repeat(layout.indent))
+    }
+
+    fn next(&self, item: &Item) -> String {
+        if let Some((_, error)) = self.broken.filter(|&(id, _)| id == item.id) {
+            return error.to_owned();
+        }
+        let in_reach = |other: &&Item| other.id < item.id && other.krate <= item.krate;
+        let callee = self.present().filter(in_reach).find(|other| Some(other.id) == item.callee);
+        match callee.filter(|callee| !callee.asleep) {
+            Some(callee) if callee.krate == item.krate => format!("crate::f{}(x)", callee.id),
+            Some(callee) => format!("{}::f{}(x)", callee.krate, callee.id),
+            None => "x".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! A history in the making: the program now, and the steps that led to it.
+
+use fastrand::Rng;
+
+use super::program::{Crate, Item, MODULES, Program};
+use super::template::{self, KNOB_VALUES, Template};
+use crate::sources::compacts;
+use crate::{Profile, Step};
+
+/// Programs stay this small, since the cost of a step grows with them.
+pub(super) const ITEMS: std::ops::Range<usize> = 6..11;
+
+pub(super) struct Script {
+    pub(super) rng: Rng,
+    pub(super) program: Program,
+    pub(super) steps: Vec<Step>,
+    next_id: u32,
+}
+
+impl Script {
+    pub(super) fn new(seed: u64, profile: Profile) -> Script {
+        let program = Program::empty(profile);
+        let mut script =
+            Script { rng: Rng::with_seed(seed), program, steps: Vec::new(), next_id: 1 };
+        for krate in [Crate::Base, Crate::Mid, Crate::Mid].into_iter().chain([Crate::App; 5]) {
+            let template = script.any_template();
+            script.add(template, krate);
+        }
+        script.commit("start");
+        script
+    }
+
+    /// Ends a step.
+    pub(super) fn commit(&mut self, edit: impl AsRef<str>) -> &mut Step {
+        let compact = compacts(&mut self.rng);
+        self.steps.push_mut(Step { compact, ..self.program.step(edit.as_ref()) })
+    }
+
+    pub(super) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    pub(super) fn any_template(&mut self) -> Template {
+        self.pick(template::ITEMS)
+    }
+
+    /// Mostly `app`, where an edit costs one build.
+    pub(super) fn any_crate(&mut self) -> Crate {
+        self.pick(&[Crate::Base, Crate::Mid, Crate::App, Crate::App, Crate::App, Crate::App])
+    }
+
+    /// Returns the new item's index.
+    pub(super) fn add(&mut self, template: Template, krate: Crate) -> usize {
+        let item = Item {
+            knobs: std::array::from_fn(|_| self.rng.u8(..KNOB_VALUES)),
+            module: self.rng.u8(..MODULES),
+            callee: self.any_callee(),
+            ..Item::new(self.next_id, template, krate)
+        };
+        self.next_id += 1;
+        let index = self.rng.usize(..=self.program.items.len());
+        self.program.items.insert(index, item);
+        index
+    }
+
+    pub(super) fn any_callee(&mut self) -> Option<u32> {
+        self.rng.choice(&self.program.items).map(|item| item.id)
+    }
+
+    pub(super) fn any_item(&mut self) -> usize {
+        let krate = self.any_crate();
+        let fallback = self.rng.usize(..self.program.items.len());
+        self.item_where(|item| item.krate == krate).unwrap_or(fallback)
+    }
+
+    pub(super) fn item_where(&mut self, wanted: impl Fn(&Item) -> bool) -> Option<usize> {
+        let items = &self.program.items;
+        self.rng.choice((0..items.len()).filter(|&index| wanted(&items[index])).collect::<Vec<_>>())
+    }
+
+    /// An item of this template that is awake. Adding one takes a step.
+    pub(super) fn item_named(&mut self, name: &str) -> usize {
+        self.item_where(|item| item.template.name == name && !item.asleep).unwrap_or_else(|| {
+            self.make_room();
+            let krate = self.any_crate();
+            let index = self.add(Template::named(name), krate);
+            self.commit(format!("add {}", self.program.items[index].label()));
+            index
+        })
+    }
+
+    pub(super) fn make_room(&mut self) {
+        if self.program.items.len() + 1 >= ITEMS.end {
+            let index = self.any_item();
+            self.program.items.remove(index);
+        }
+    }
+
+    /// Changes an item, and ends the step.
+    pub(super) fn change(&mut self, index: usize, what: &str, change: impl FnOnce(&mut Item)) {
+        let item = &mut self.program.items[index];
+        let edit = format!("{what} {}", item.label());
+        change(item);
+        self.commit(edit);
+    }
+
+    pub(super) fn turn(&mut self, index: usize, knob: usize) {
+        self.change(index, &format!("turn knob {knob} of"), |item| turn(&mut item.knobs[knob]));
+    }
+
+    pub(super) fn turn_any(&mut self, index: usize) {
+        let knob = self.pick(&self.program.items[index].template.knobs());
+        self.turn(index, knob);
+    }
+
+    /// Adds a flag of `app` or takes it away, and ends the step.
+    pub(super) fn toggle(&mut self, flag: &'static str) {
+        let added = self.program.flags.insert(flag) || !self.program.flags.remove(flag);
+        self.commit(format!("{} {flag}", if added { "pass" } else { "drop" }));
+    }
+}
+
+pub(super) fn turn(knob: &mut u8) {
+    *knob = (*knob + 1) % KNOB_VALUES;
+}

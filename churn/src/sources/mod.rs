@@ -1,0 +1,13 @@
+//! Where histories come from.
+
+pub mod corpus;
+pub mod generated;
+pub mod package;
+pub mod published;
+
+use fastrand::Rng;
+
+/// Whether a step forces a compaction. Rare enough that segments pile up in between.
+fn compacts(rng: &mut Rng) -> bool {
+    rng.u8(..7) == 0
+}

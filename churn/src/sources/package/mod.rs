@@ -1,0 +1,64 @@
+//! Seeded edits to a copy of any cargo package.
+
+mod edit;
+mod snapshot;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+
+use super::compacts;
+use crate::{Build, Files, History, Host, Mode, Step};
+
+/// A package, read into memory with the workspace and the path dependencies that it needs.
+pub struct Package {
+    name: String,
+    files: Files,
+    /// The package's directory within `files`.
+    dir: PathBuf,
+    /// The files to edit.
+    sources: Vec<PathBuf>,
+}
+
+impl Package {
+    /// `path` is the package's directory or its manifest. Nothing is written there.
+    pub fn read(host: &Host, path: &Path) -> Result<Package> {
+        let package = snapshot::read(host, path)?;
+        ensure!(!package.sources.is_empty(), "{} has no library or binary to edit", path.display());
+        Ok(package)
+    }
+
+    /// A cold build and `edits` more steps.
+    pub fn history(&self, seed: u64, mode: Mode, edits: usize) -> History {
+        let rng = &mut Rng::with_seed(seed);
+        let build = Build::Cargo { root: self.dir.clone(), package: self.dir.clone() };
+        let mut steps = vec![Step::new("start", self.files.clone(), build.clone())];
+        // The trees that have no deliberate error, for later steps to start from.
+        let mut sound = vec![self.files.clone()];
+        while steps.len() <= edits {
+            let mut files = sound[sound.len() - 1].clone();
+            let path = &self.sources[rng.usize(..self.sources.len())];
+            let text = String::from_utf8_lossy(&files[path]).into_owned();
+            let (edit, broken) = match rng.u8(..10) {
+                0 | 1 => ("change nothing".to_owned(), false),
+                2 | 3 => {
+                    // An edit can break a real crate by accident; going back to the start mends it.
+                    files = sound[if rng.bool() { 0 } else { rng.usize(..sound.len()) }].clone();
+                    ("revert".to_owned(), false)
+                }
+                _ => {
+                    let edited = edit::edit(&text, steps.len(), rng);
+                    files.insert(path.clone(), edited.text.into_bytes().into());
+                    (format!("{} in {}", edited.what, path.display()), edited.broken)
+                }
+            };
+            if !broken {
+                sound.push(files.clone());
+            }
+            let step = Step::new(edit, files, build.clone());
+            steps.push(Step { compact: compacts(rng), rebuild_all: true, ..step });
+        }
+        History { name: format!("{}-{seed}", self.name), mode, steps }
+    }
+}

@@ -1,0 +1,129 @@
+//! `evergreen churn`: compares warm builds with clean ones.
+
+mod flags;
+mod report;
+
+use std::process::ExitCode;
+
+use ::churn::fault::{self, FaultKind};
+use ::churn::sources::package::Package;
+use ::churn::sources::published::Releases;
+use ::churn::sources::{corpus, generated};
+use ::churn::{Campaign, Compiler, History, Host, Summary, case};
+use anyhow::Result;
+use flags::{Flags, Source};
+use report::Report;
+use xpy_wrapper::{Side, interrupt};
+
+use crate::Context;
+
+const DIFFERENCE_FOUND: u8 = 4;
+
+type Histories<'a> = Box<dyn Iterator<Item = Result<History>> + Send + 'a>;
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    /// Run edit histories on one incremental cache, and compare each warm build with a clean one
+    Churn(Box<Flags>),
+}
+
+impl Verb {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let Verb::Churn(flags) = self;
+        run(&flags, context)
+    }
+}
+
+/// The short seeded run that is part of testing the series. It uses no control.
+pub fn short_run(side: &Side, context: &Context) -> Result<ExitCode> {
+    run(&Flags::short(side), context)
+}
+
+fn run(flags: &Flags, context: &Context) -> Result<ExitCode> {
+    let faults = flags.faults().unwrap_or_else(|usage| usage.exit());
+    let workshop = &context.workshop;
+    // Cargo runs in other directories. A bare name is left to the search path.
+    let is_bare = flags.cargo.components().count() == 1;
+    let cargo = if is_bare { flags.cargo.clone() } else { std::path::absolute(&flags.cargo)? };
+    let host = Host::new(cargo, interrupt::check)?;
+    let probe = |side| Compiler::probe(&host, &workshop.find(side)?.rustc);
+    let compiler = probe(&flags.rustc)?;
+    let control = flags.control.as_ref().map(probe).transpose()?;
+    let histories = histories(flags, &faults, &host, context)?;
+
+    let is_replay = matches!(flags.source, Source::Replay { .. });
+    let out = flags.out.clone().map_or_else(|| workshop.results_dir("churn"), Ok)?;
+    let report = Report::open(&out, flags, &compiler, control.as_ref())?;
+    let campaign = Campaign {
+        host: &host,
+        compiler: &compiler,
+        control: control.as_ref(),
+        jobs: flags.jobs(),
+        shrink_trials: if is_replay { 0 } else { flags.shrink },
+        max_failures: flags.max_failures.get(),
+        cases: (!is_replay).then_some(&out),
+    };
+    let mut summary = Summary::default();
+    let ended = ::churn::run(&campaign, histories, &mut summary, |history, one, sum| {
+        report.progress(history, one, sum)
+    });
+    report.finish(&summary);
+    ended?;
+    Ok(if summary.failures() > 0 { DIFFERENCE_FOUND.into() } else { ExitCode::SUCCESS })
+}
+
+fn histories<'a>(
+    flags: &'a Flags,
+    faults: &'a [FaultKind],
+    host: &'a Host,
+    context: &Context,
+) -> Result<Histories<'a>> {
+    let modes = flags.modes();
+    let seeds = || (0..).map(|n| flags.seed.wrapping_add(n));
+    let seeded = |default| {
+        let modes = modes.clone();
+        seeds().take(flags.histories_or(default)).map(move |seed| (seed, modes.pick(seed)))
+    };
+    let histories: Vec<History> = match &flags.source {
+        Source::Generated { steps, skip } => {
+            let made = seeded(12).map(|(seed, mode)| generated::history(seed, mode, *steps, skip));
+            return Ok(with_faults(made, faults, flags.seed));
+        }
+        Source::Package { path, steps } => {
+            let package = Package::read(host, path)?;
+            seeded(3).map(|(seed, mode)| package.history(seed, mode, *steps)).collect()
+        }
+        Source::Crates { crates, versions } => {
+            let fetch = |spec| Releases::fetch(host, spec, versions.get());
+            let all = crates.iter().map(fetch).collect::<Result<Vec<_>>>()?;
+            // Each crate gets consecutive seeds, so that its histories differ in mode.
+            let each = flags.histories_or(3);
+            let turns = all.iter().flat_map(|releases| std::iter::repeat_n(releases, each));
+            turns
+                .zip(seeds())
+                .map(|(releases, seed)| releases.history(seed, modes.pick(seed)))
+                .collect()
+        }
+        Source::Ui { dir } => {
+            let pinned = || context.workshop.source().map(|source| source.join("tests/ui"));
+            let tests =
+                corpus::histories(&dir.clone().map_or_else(pinned, Ok)?, flags.seed, &modes)?;
+            return Ok(with_faults(tests.take(flags.histories_or(2000)), faults, flags.seed));
+        }
+        Source::Replay { cases } => {
+            cases.iter().map(|dir| case::load(dir)).collect::<Result<_>>()?
+        }
+    };
+    Ok(with_faults(histories.into_iter(), faults, flags.seed))
+}
+
+fn with_faults<'a>(
+    histories: impl Iterator<Item = History> + Send + 'a,
+    faults: &'a [FaultKind],
+    seed: u64,
+) -> Histories<'a> {
+    Box::new(histories.zip(0..).map(move |(mut history, n)| {
+        fault::scatter(&mut history, faults, seed.wrapping_add(n));
+        Ok(history)
+    }))
+}
