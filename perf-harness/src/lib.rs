@@ -1,0 +1,20 @@
+//! Measures compilers on benchmarks in rustc-perf's format, and compares the results.
+//!
+//! [`benchmark`] and [`select`] say what to measure, [`run`] measures it, and [`result`] is what
+//! gets saved. [`stats`], [`limits`], [`combine`] and [`render`] read results and do no I/O.
+//! Nothing here knows how a compiler is built.
+
+pub mod benchmark;
+pub mod cell;
+pub mod combine;
+pub mod counter;
+pub mod explain;
+pub mod files;
+pub mod limits;
+mod names;
+pub mod render;
+pub mod result;
+pub mod run;
+pub mod select;
+pub mod sqlite;
+pub mod stats;

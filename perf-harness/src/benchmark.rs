@@ -1,0 +1,272 @@
+//! Benchmarks: folders in rustc-perf's format, and plain cargo packages.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::cell::{Category, CellId, Profile, Scenario};
+use crate::{files, names};
+
+const CONFIG_FILE: &str = "perf-config.json";
+const MANIFEST: &str = "Cargo.toml";
+
+/// A package to compile, and the patches to apply to it in turn.
+#[derive(Clone, Debug)]
+pub struct Benchmark {
+    pub name: String,
+    pub category: Category,
+    /// The folder that is copied: the benchmark's, or the root of the package's workspace.
+    pub(crate) root: PathBuf,
+    pub(crate) config: Config,
+    pub(crate) patches: Vec<Patch>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Patch {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+/// `perf-config.json`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Config {
+    category: Option<String>,
+    pub cargo_opts: Option<String>,
+    pub cargo_rustc_opts: Option<String>,
+    pub cargo_toml: Option<String>,
+    pub package: Option<String>,
+    pub runs: Option<usize>,
+    pub disabled: bool,
+    excluded_profiles: Vec<String>,
+    excluded_scenarios: Vec<String>,
+}
+
+/// The keys of `perf-config.json`. Two need no field: the leaf crate is compiled whether or not
+/// `touch_file` is touched, and `artifact` only labels rustc-perf's site.
+const CONFIG_KEYS: &[&str] = &[
+    "artifact",
+    "cargo_opts",
+    "cargo_rustc_opts",
+    "cargo_toml",
+    "category",
+    "disabled",
+    "excluded_profiles",
+    "excluded_scenarios",
+    "package",
+    "runs",
+    "touch_file",
+];
+
+/// Whether `dir` is one benchmark or package, and not a folder of them.
+pub fn is_single(dir: &Path) -> bool {
+    config_file(dir).is_some() || dir.join(MANIFEST).is_file()
+}
+
+/// Loads every benchmark in a folder like rustc-perf's `compile-benchmarks`.
+pub fn load_suite(dir: &Path) -> Result<Vec<Benchmark>> {
+    let folders = files::list(dir)?.into_iter().filter(|path| config_file(path).is_some());
+    let suite = folders.map(|path| load_folder(&path)).collect::<Result<Vec<_>>>()?;
+    ensure!(
+        !suite.is_empty(),
+        "{} has no {MANIFEST} or {CONFIG_FILE}, and neither do its folders have a {CONFIG_FILE}; \
+         name a cargo package, a benchmark, or a folder of benchmarks",
+        dir.display()
+    );
+    Ok(suite)
+}
+
+/// Loads one benchmark or cargo package. The patches in `edits` replace its own.
+pub fn load(dir: &Path, edits: Option<&Path>, cargo: &Path) -> Result<Benchmark> {
+    let dir = &dir.canonicalize().with_context(|| format!("cannot open {}", dir.display()))?;
+    let mut benchmark =
+        if config_file(dir).is_some() { load_folder(dir)? } else { load_package(dir, cargo)? };
+    if let Some(edits) = edits {
+        benchmark.patches = load_patches(edits)?;
+        ensure!(
+            !benchmark.patches.is_empty(),
+            "{} has no edits; add files named like 0-add-a-field.patch",
+            edits.display()
+        );
+    }
+    Ok(benchmark)
+}
+
+fn config_file(dir: &Path) -> Option<PathBuf> {
+    let is_config = |path: &PathBuf| file_name(path).eq_ignore_ascii_case(CONFIG_FILE);
+    files::list(dir).ok()?.into_iter().find(is_config)
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn load_folder(dir: &Path) -> Result<Benchmark> {
+    let path = config_file(dir).with_context(|| format!("{} is missing", CONFIG_FILE))?;
+    let text = files::read_text(&path)?;
+    let (config, category) =
+        parse_config(&text).with_context(|| format!("cannot use {}", path.display()))?;
+    let patches = load_patches(dir)?;
+    Ok(Benchmark { name: file_name(dir), category, root: dir.to_owned(), config, patches })
+}
+
+fn parse_config(text: &str) -> Result<(Config, Category)> {
+    let object: serde_json::Map<String, serde_json::Value> = serde_json::from_str(text)?;
+    // A newer rustc-perf may add keys, but a near miss would silently measure something else.
+    for key in object.keys().filter(|key| !CONFIG_KEYS.contains(&key.as_str())) {
+        let is_near =
+            |known: &&str| strsim::damerau_levenshtein(&names::fold(known), &names::fold(key)) <= 1;
+        if CONFIG_KEYS.iter().any(is_near) {
+            return Err(names::unknown("key", key, CONFIG_KEYS.iter().copied()));
+        }
+    }
+    let config: Config = serde_json::from_str(text)?;
+    for name in &config.excluded_scenarios {
+        name.parse::<Scenario>()?;
+    }
+    let unmeasured = ["doc", "docjson", "clippy"];
+    for name in &config.excluded_profiles {
+        if !unmeasured.contains(&names::fold(name).as_str()) {
+            name.parse::<Profile>()?;
+        }
+    }
+    let category = config.category.as_deref().map_or(Ok(Category::User), str::parse)?;
+    Ok((config, category))
+}
+
+fn load_package(dir: &Path, cargo: &Path) -> Result<Benchmark> {
+    #[derive(Deserialize)]
+    struct Metadata {
+        workspace_root: PathBuf,
+        packages: Vec<Package>,
+    }
+    #[derive(Deserialize)]
+    struct Package {
+        name: String,
+        manifest_path: PathBuf,
+        targets: Vec<Target>,
+    }
+    #[derive(Deserialize)]
+    struct Target {
+        name: String,
+        kind: Vec<String>,
+    }
+
+    let manifest = dir.join(MANIFEST);
+    let output = Command::new(cargo)
+        .args(["metadata", "--no-deps", "--format-version=1"])
+        .current_dir(dir)
+        .output()
+        .with_context(|| format!("cannot run {}", cargo.display()))?;
+    ensure!(
+        output.status.success(),
+        "cargo cannot read {}:\n{}",
+        manifest.display(),
+        String::from_utf8_lossy(&output.stderr).trim_end()
+    );
+    let metadata: Metadata = serde_json::from_slice(&output.stdout)?;
+    let Some(package) = metadata.packages.iter().find(|p| p.manifest_path == manifest) else {
+        bail!("{} is a workspace; name the folder of one of its packages", dir.display());
+    };
+    let of_kind = |kinds: &[&str]| {
+        package.targets.iter().find(|t| t.kind.iter().any(|kind| kinds.contains(&kind.as_str())))
+    };
+    let library = of_kind(&["lib", "rlib", "dylib", "cdylib", "staticlib", "proc-macro"]);
+    let target = match (library, of_kind(&["bin"])) {
+        (Some(_), _) => "--lib".to_owned(),
+        (None, Some(binary)) => format!("--bin={}", binary.name),
+        (None, None) => bail!("{} has no library or binary to measure", manifest.display()),
+    };
+    let relative = manifest.strip_prefix(&metadata.workspace_root).with_context(|| {
+        format!("{} is outside its workspace's folder, which is what gets copied", dir.display())
+    })?;
+    let config = Config {
+        cargo_opts: Some(target),
+        cargo_toml: Some(relative.to_string_lossy().into_owned()),
+        package: Some(package.name.clone()),
+        ..Config::default()
+    };
+    Ok(Benchmark {
+        name: package.name.clone(),
+        category: Category::User,
+        root: metadata.workspace_root,
+        config,
+        patches: Vec::new(),
+    })
+}
+
+fn load_patches(dir: &Path) -> Result<Vec<Patch>> {
+    let mut numbered: Vec<(u64, Patch)> = Vec::new();
+    for path in files::list(dir)? {
+        let is_patch = path.extension().is_some_and(|extension| {
+            extension.eq_ignore_ascii_case("patch") || extension.eq_ignore_ascii_case("diff")
+        });
+        if !is_patch || file_name(&path).starts_with('.') {
+            continue;
+        }
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let parts = stem.split_once('-').and_then(|(n, name)| Some((n.parse().ok()?, name)));
+        let Some((number, name)) = parts else {
+            bail!("{} has no place in the order; name it like 0-{stem}.patch", path.display());
+        };
+        let name = name.replace('-', " ");
+        if let Some((_, twin)) = numbered.iter().find(|(_, patch)| patch.name == name) {
+            bail!("{} and {} have one name; rename one", twin.path.display(), path.display());
+        }
+        numbered.push((number, Patch { name, path }));
+    }
+    numbered.sort_by_key(|(number, _)| *number);
+    Ok(numbered.into_iter().map(|(_, patch)| patch).collect())
+}
+
+impl Benchmark {
+    /// The cells of one profile and scenario: none if the benchmark excludes them.
+    pub fn cells(&self, profile: Profile, scenario: Scenario) -> Vec<CellId> {
+        // A benchmark that is not meant to be patched is not meant to be edited either.
+        let like =
+            if Scenario::EXTRA.contains(&scenario) { Scenario::IncrPatched } else { scenario };
+        let excludes = |names: &[String], name: &str| {
+            names.iter().any(|excluded| names::fold(excluded) == names::fold(name))
+        };
+        if excludes(&self.config.excluded_profiles, profile.name())
+            || excludes(&self.config.excluded_scenarios, scenario.name())
+            || excludes(&self.config.excluded_scenarios, like.name())
+        {
+            return Vec::new();
+        }
+        let cell = |patch| CellId { benchmark: self.name.clone(), profile, scenario, patch };
+        match scenario {
+            Scenario::IncrPatched => {
+                self.patches.iter().map(|patch| cell(Some(patch.name.clone()))).collect()
+            }
+            _ => vec![cell(None)],
+        }
+    }
+
+    pub(crate) fn manifest(&self) -> &Path {
+        Path::new(self.config.cargo_toml.as_deref().unwrap_or(MANIFEST))
+    }
+
+    /// A hash of everything in the benchmark that can change a measurement.
+    pub(crate) fn content_hash(&self) -> Result<String> {
+        let mut parts = Vec::new();
+        for file in files::source_files(&self.root)? {
+            let hash = files::short_hash(&files::read(&self.root.join(&file))?);
+            parts.push((file.to_string_lossy().into_owned(), hash));
+        }
+        for patch in &self.patches {
+            parts.push((patch.name.clone(), files::short_hash(&files::read(&patch.path)?)));
+        }
+        let Config { cargo_opts, cargo_rustc_opts, cargo_toml, package, .. } = &self.config;
+        Ok(files::key_of(&(parts, cargo_opts, cargo_rustc_opts, cargo_toml, package)))
+    }
+
+    /// The bytes of Rust in the benchmark, as a rough guide to its cost.
+    pub(crate) fn source_bytes(&self) -> Result<u64> {
+        let sources = files::source_files(&self.root)?.into_iter();
+        let rust = sources.filter(|file| file.extension().is_some_and(|e| e == "rs"));
+        Ok(rust.filter_map(|file| self.root.join(file).metadata().ok()).map(|m| m.len()).sum())
+    }
+}

@@ -1,0 +1,91 @@
+//! The coordinates of a measurement: benchmark, profile and scenario.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::names::named_enum;
+
+/// One build to measure. Written `syn-2.0.101/debug/incr-patched: println`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct CellId {
+    pub benchmark: String,
+    pub profile: Profile,
+    pub scenario: Scenario,
+    /// The patch's name, in [`Scenario::IncrPatched`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+}
+
+named_enum! {
+    /// Which cargo profile is built.
+    Profile, "profile" {
+        Check = "check",
+        Debug = "debug",
+        Opt = "opt",
+    }
+}
+
+named_enum! {
+    /// What precedes the measured build.
+    Scenario, "scenario" {
+        /// Nothing, and the build is not incremental.
+        Full = "full",
+        /// Nothing: the incremental directory is empty.
+        IncrFull = "incr-full",
+        /// A build of the same source.
+        IncrUnchanged = "incr-unchanged",
+        /// One of the benchmark's patches, on top of the earlier ones.
+        IncrPatched = "incr-patched",
+        /// A new comment line above a function.
+        IncrComment = "incr-comment",
+        /// A changed literal in a function's body.
+        IncrLiteral = "incr-literal",
+        /// A new function in a dependency.
+        IncrDependency = "incr-dependency",
+        /// Many unchanged rebuilds, and then an edit.
+        IncrAged = "incr-aged",
+    }
+}
+
+named_enum! {
+    /// rustc-perf's sets of benchmarks, and the user's own packages.
+    Category, "category" {
+        Primary = "primary",
+        Secondary = "secondary",
+        Stable = "stable",
+        User = "user",
+    }
+}
+
+impl Scenario {
+    pub const RUSTC_PERF: &[Scenario] =
+        &[Scenario::Full, Scenario::IncrFull, Scenario::IncrUnchanged, Scenario::IncrPatched];
+    /// The scenarios that rustc-perf lacks.
+    pub const EXTRA: &[Scenario] = &[
+        Scenario::IncrComment,
+        Scenario::IncrLiteral,
+        Scenario::IncrDependency,
+        Scenario::IncrAged,
+    ];
+
+    pub fn is_cold(self) -> bool {
+        matches!(self, Scenario::Full | Scenario::IncrFull)
+    }
+}
+
+impl CellId {
+    /// The scenario as rustc-perf writes it, with the patch's name.
+    pub fn scenario_label(&self) -> String {
+        match &self.patch {
+            Some(patch) => format!("{}: {patch}", self.scenario),
+            None => self.scenario.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for CellId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}", self.benchmark, self.profile, self.scenario_label())
+    }
+}

@@ -1,0 +1,60 @@
+//! cachegrind and its output file.
+//!
+//! The file names its columns in `events:`, gives `line count...` rows under each `fn=`, and ends
+//! with `summary:`.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+pub(super) fn arguments(file: &Path) -> Vec<OsString> {
+    // valgrind's own demangler lags behind rustc's mangling, and it expands `%` in this path.
+    let output = format!("--cachegrind-out-file={}", file.to_string_lossy().replace('%', "%%"));
+    let options = ["--tool=cachegrind", "--cache-sim=no", "--branch-sim=no", "--demangle=no"];
+    options.into_iter().chain(["--vgdb=no", "--quiet", &output]).map(OsString::from).collect()
+}
+
+/// The `Ir` of the whole run.
+pub fn total(output: &str) -> Result<u64> {
+    let first_word =
+        |line: &str, key: &str| Some(line.strip_prefix(key)?.split_whitespace().next()?.to_owned());
+    let event = output.lines().find_map(|line| first_word(line, "events:"));
+    ensure!(event.as_deref() == Some("Ir"), "cachegrind's output does not count Ir");
+    let summary = output.lines().rev().find_map(|line| first_word(line, "summary:"));
+    summary
+        .filter(|_| output.ends_with('\n'))
+        .and_then(|count| count.parse().ok())
+        .context("cachegrind's output is cut short; check the free disk space and run again")
+}
+
+/// The `Ir` of each function, by its demangled name. Instances of one name are added up.
+pub fn functions(output: &str) -> Result<HashMap<String, u64>> {
+    total(output)?;
+    let mut by_symbol: HashMap<&str, u64> = HashMap::new();
+    let mut symbol = "???";
+    for line in output.lines() {
+        if let Some(name) = line.strip_prefix("fn=") {
+            symbol = name;
+        } else if line.starts_with(|c: char| c.is_ascii_digit()) {
+            let count = line.split_whitespace().nth(1).and_then(|count| count.parse::<u64>().ok());
+            *by_symbol.entry(symbol).or_default() +=
+                count.with_context(|| format!("cannot read cachegrind's line `{line}`"))?;
+        }
+    }
+    let mut by_name = HashMap::new();
+    for (symbol, count) in by_symbol {
+        *by_name.entry(demangle(symbol)).or_default() += count;
+    }
+    Ok(by_name)
+}
+
+/// Leaves out hashes and LLVM's suffixes, which differ between two builds of one function.
+fn demangle(symbol: &str) -> String {
+    if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
+        return format!("{rust:#}");
+    }
+    let cpp = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
+    cpp.and_then(|name| name.demangle(&Default::default()).ok()).unwrap_or_else(|| symbol.into())
+}

@@ -1,0 +1,145 @@
+//! Regression limits, written `[WORD:...=]PERCENT`.
+//!
+//! Each word is a statistic, a metric, a profile or a scenario, in any order. So `1.5` limits every
+//! cell's count, and `geomean:debug:incr-unchanged=-17` demands a gain.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Error, Result, ensure};
+
+use crate::cell::{Profile, Scenario};
+use crate::names::{self, named_enum};
+use crate::render::units;
+use crate::result::{Cell, RunResult};
+use crate::stats::{self, Change, Metric};
+
+/// Keeps a change of exactly the limit from failing by a rounding error.
+const TOLERANCE: f64 = 1e-9;
+
+named_enum! {
+    /// What of the chosen cells a limit applies to.
+    Statistic, "statistic" {
+        Worst = "worst",
+        Mean = "mean",
+        Geomean = "geomean",
+        Total = "total",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limit {
+    text: String,
+    statistic: Statistic,
+    metric: Metric,
+    /// Empty for all.
+    profiles: Vec<Profile>,
+    scenarios: Vec<Scenario>,
+    percent: f64,
+}
+
+/// How a result stands against a limit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub holds: bool,
+    pub message: String,
+}
+
+impl FromStr for Limit {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Limit> {
+        let (words, percent) = text.rsplit_once('=').unwrap_or(("", text));
+        let percent = percent.trim().trim_end_matches('%').parse().ok();
+        let percent = percent.filter(|percent: &f64| percent.is_finite()).context(
+            "a limit ends in a percentage with a decimal point, as in 1.5 or mean:incr-full=0.3",
+        )?;
+        let (mut statistics, mut metrics) = (Vec::new(), Vec::new());
+        let (mut profiles, mut scenarios) = (Vec::new(), Vec::new());
+        for word in words.split(':').filter(|word| !word.is_empty()) {
+            let is_known = word.parse().map(|it| statistics.push(it)).is_ok()
+                || word.parse().map(|it| metrics.push(it)).is_ok()
+                || word.parse().map(|it| profiles.push(it)).is_ok()
+                || word.parse().map(|it| scenarios.push(it)).is_ok();
+            if !is_known {
+                let known = (Statistic::ALL.iter().map(|it| it.name()))
+                    .chain(Metric::ALL.iter().map(|it| it.name()))
+                    .chain(Profile::ALL.iter().map(|it| it.name()))
+                    .chain(Scenario::ALL.iter().map(|it| it.name()));
+                return Err(names::unknown("statistic, metric, profile or scenario", word, known));
+            }
+        }
+        ensure!(
+            statistics.len() <= 1 && metrics.len() <= 1,
+            "a limit has one statistic and one metric; give --limit once for each"
+        );
+        Ok(Limit {
+            text: text.to_owned(),
+            statistic: statistics.pop().unwrap_or(Statistic::Worst),
+            metric: metrics.pop().unwrap_or(Metric::Count),
+            profiles,
+            scenarios,
+            percent,
+        })
+    }
+}
+
+impl Limit {
+    /// Fails if there is nothing to judge: a gate must not pass for want of data.
+    pub fn check(&self, result: &RunResult) -> Result<Verdict> {
+        let text = &self.text;
+        ensure!(result.sides.len() == 2, "the limit {text} needs two sides to compare");
+        let cells: Vec<&Cell> = result.cells.iter().filter(|cell| self.covers(cell)).collect();
+        let exceeded = |what: String| Verdict {
+            holds: false,
+            message: format!("Limit {text} is exceeded: {what}"),
+        };
+
+        let mut unbounded = Vec::new();
+        for cell in &cells {
+            match self.metric.of_cell(cell)[..] {
+                [Some(_), None] => unbounded.push(format!("{} has no value on side B", cell.id)),
+                [Some(a), Some(b)] if a.value == 0.0 && b.value > 0.0 => {
+                    unbounded.push(format!("{} rose from zero", cell.id));
+                }
+                _ => {}
+            }
+        }
+        if !unbounded.is_empty() {
+            return Ok(exceeded(unbounded.join(", ")));
+        }
+
+        let changes: Vec<Change<'_>> = cells.iter().filter_map(|c| self.metric.change(c)).collect();
+        let figure = match self.statistic {
+            Statistic::Worst => stats::worst(&changes).map(|change| change.percent),
+            Statistic::Mean => stats::mean_change(&changes),
+            Statistic::Geomean => stats::geomean_change(&changes),
+            Statistic::Total => stats::total_change(&changes),
+        };
+        let figure = figure.with_context(|| {
+            format!("the limit {text} covers no cell with a measured {}; widen it", self.metric)
+        })?;
+        let is_over = |percent: f64| percent > self.percent + TOLERANCE;
+        let summary = format!(
+            "the {} is {} over {} of {} cells",
+            self.statistic,
+            units::percent(Some(figure)),
+            changes.len(),
+            cells.len()
+        );
+        Ok(if !is_over(figure) {
+            Verdict { holds: true, message: format!("Limit {text} holds: {summary}") }
+        } else if self.statistic == Statistic::Worst {
+            let over = changes.iter().filter(|change| is_over(change.percent));
+            let name =
+                |c: &Change<'_>| format!("{} {}", c.cell.id, units::percent(Some(c.percent)));
+            exceeded(over.map(name).collect::<Vec<_>>().join(", "))
+        } else {
+            exceeded(summary)
+        })
+    }
+
+    fn covers(&self, cell: &Cell) -> bool {
+        (self.profiles.is_empty() || self.profiles.contains(&cell.id.profile))
+            && (self.scenarios.is_empty() || self.scenarios.contains(&cell.id.scenario))
+    }
+}

@@ -1,0 +1,323 @@
+//! The saved result of a run. `docs/result-format.md` describes the JSON.
+//!
+//! Files of every released version must stay readable: add optional fields freely, and raise
+//! [`VERSION`], with a conversion in [`RunResult::parse`], for any other change. A number that was
+//! not measured is absent, never zero. No field holds a path of the measuring machine.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::cell::{Category, CellId, Profile};
+use crate::counter::Counter;
+use crate::files;
+use crate::names::named_enum;
+use crate::select::Shard;
+
+pub const FORMAT: &str = "evergreen-result";
+pub const VERSION: u32 = 1;
+
+/// Everything that a run measured, and how.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunResult {
+    pub format: String,
+    pub version: u32,
+    /// When the run ended, in RFC 3339.
+    pub created: String,
+    /// The version of Evergreen.
+    pub harness: String,
+    pub pin: Pin,
+    pub conditions: Conditions,
+    pub hosts: Vec<Host>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardInfo>,
+    /// One compiler, or two: A, the baseline, and B.
+    pub sides: Vec<Side>,
+    pub cells: Vec<Cell>,
+    pub histories: Vec<History>,
+}
+
+/// The rustc release that the series applies to, and that the benchmarks come from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    pub version: String,
+    pub commit: String,
+}
+
+/// What must be equal for two measurements to be comparable.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conditions {
+    pub counter: Counter,
+    pub verify_ich: bool,
+    /// Extra flags for the measured crate.
+    pub rustc_flags: Vec<String>,
+    pub runner: Runner,
+    /// The first line of `cargo --version`.
+    pub cargo: String,
+}
+
+named_enum! {
+    /// The program that ran the benchmarks.
+    Runner, "runner" {
+        Evergreen = "evergreen",
+        Collector = "collector",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Host {
+    pub os: String,
+    pub arch: String,
+    pub cpu: Option<String>,
+    pub cores: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShardInfo {
+    #[serde(flatten)]
+    pub part: Shard,
+    /// The fingerprint of the whole run's cells.
+    pub plan: String,
+}
+
+/// A measured compiler.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Side {
+    pub name: String,
+    /// Equal exactly when the compiler is the same.
+    pub id: String,
+    /// The first line of `rustc --version`.
+    pub version: String,
+    /// The target that it runs on and compiles for.
+    pub target: String,
+    /// The build configuration, unless the compiler was built elsewhere.
+    pub config: Option<String>,
+    /// The hash of the patches' changes to the compiler, if it has any.
+    pub series: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cell {
+    #[serde(flatten)]
+    pub id: CellId,
+    pub category: Category,
+    /// The hash of the benchmark's files.
+    pub source: String,
+    /// One for each of the result's sides.
+    pub sides: Vec<Outcome<Measurement>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome<T> {
+    Measured(T),
+    Failed(Failure),
+}
+
+/// What one side's build cost.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    /// In the unit of [`Conditions::counter`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sizes: Option<Sizes>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub timed: Vec<Timing>,
+    /// Where a generated edit was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edit: Option<String>,
+    /// Names the counts per function in the measuring machine's store.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub functions: Option<String>,
+}
+
+/// The incremental session directory after a build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sizes {
+    /// All its files.
+    pub cache_bytes: u64,
+    /// The graph and value files: all but object, bitcode and metadata work products.
+    pub state_bytes: u64,
+    /// The files that are not hard links to the previous session's.
+    pub written_bytes: u64,
+}
+
+/// One native run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timing {
+    pub wall_ns: u64,
+    pub max_rss_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub stage: Stage,
+    pub reason: String,
+}
+
+named_enum! {
+    /// Why a cell has no measurement.
+    Stage, "stage" {
+        /// The benchmark or a dependency does not compile here.
+        Build = "build",
+        /// A patch does not apply, or breaks the contract.
+        Edit = "edit",
+        /// The counter gave no usable count.
+        Count = "count",
+        /// The benchmark offers nothing to make the scenario's edit in.
+        Inapplicable = "inapplicable",
+    }
+}
+
+/// The incremental directory over a run of generated edits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    pub benchmark: String,
+    pub profile: Profile,
+    pub edits: u32,
+    /// The hash of the benchmark's files.
+    pub source: String,
+    /// One for each of the result's sides.
+    pub sides: Vec<Outcome<Growth>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Growth {
+    /// Before the first edit, and then after each.
+    pub steps: Vec<Sizes>,
+    /// After building the last step's source in an empty directory.
+    pub clean: Sizes,
+}
+
+impl<T> Outcome<T> {
+    pub fn measured(&self) -> Option<&T> {
+        match self {
+            Outcome::Measured(value) => Some(value),
+            Outcome::Failed(_) => None,
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match self {
+            Outcome::Measured(_) => None,
+            Outcome::Failed(failure) => Some(failure),
+        }
+    }
+}
+
+impl Host {
+    pub fn current() -> Host {
+        let cpu = std::fs::read_to_string("/proc/cpuinfo").ok().and_then(|info| {
+            let line = info.lines().find(|line| line.starts_with("model name"))?;
+            Some(line.split_once(':')?.1.trim().to_owned())
+        });
+        Host {
+            os: std::env::consts::OS.to_owned(),
+            arch: std::env::consts::ARCH.to_owned(),
+            cpu,
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
+        }
+    }
+}
+
+impl RunResult {
+    /// A result of this moment and this machine, with nothing measured yet.
+    pub fn new(pin: Pin, conditions: Conditions, sides: Vec<Side>) -> RunResult {
+        RunResult {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            created: humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
+            harness: env!("CARGO_PKG_VERSION").to_owned(),
+            pin,
+            conditions,
+            hosts: vec![Host::current()],
+            shard: None,
+            sides,
+            cells: Vec::new(),
+            histories: Vec::new(),
+        }
+    }
+
+    pub fn load(path: &Path) -> Result<RunResult> {
+        RunResult::parse(&files::read_text(path)?)
+            .with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub fn parse(text: &str) -> Result<RunResult> {
+        let json: serde_json::Value = match serde_json::from_str(text) {
+            Err(error) if error.is_eof() => bail!(
+                "the file is cut short at line {}; copy it again, or repeat the `ab` command, \
+                 which reuses every finished measurement",
+                error.line()
+            ),
+            other => other.context("it is not JSON; name a file that `ab` or `merge` saved")?,
+        };
+        ensure!(
+            json["format"] == FORMAT,
+            "it lacks \"format\": \"{FORMAT}\"; name a file that `ab` or `merge` saved"
+        );
+        let version = json["version"].as_u64().context("its \"version\" is not a whole number")?;
+        ensure!(
+            version == u64::from(VERSION),
+            "it has format version {version}, and this program reads {VERSION}; update Evergreen"
+        );
+        let result: RunResult = serde_json::from_str(text).context("it is damaged")?;
+        result.validate().context("it is damaged")?;
+        Ok(result)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let sides = self.sides.len();
+        ensure!(matches!(sides, 1 | 2), "it has {sides} sides, not one or two");
+        let mut seen = std::collections::HashSet::new();
+        for Cell { id, sides: outcomes, .. } in &self.cells {
+            ensure!(outcomes.len() == sides, "{id} does not have one outcome for each side");
+            ensure!(seen.insert(id), "{id} is listed twice");
+            let counts = outcomes.iter().filter_map(|outcome| outcome.measured()?.count);
+            ensure!(counts.min() != Some(0), "{id} has a count of zero");
+        }
+        for History { benchmark, edits, sides: outcomes, .. } in &self.histories {
+            let mut growths = outcomes.iter().filter_map(Outcome::measured);
+            ensure!(
+                outcomes.len() == sides && growths.all(|g| g.steps.len() == *edits as usize + 1),
+                "the history of {benchmark} lacks a side or a step"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a result is plain data") + "\n"
+    }
+
+    /// Each cell and history by name, with each side's failure, if any.
+    pub fn failures(&self) -> Vec<(String, Vec<Option<&Failure>>)> {
+        let cells = self.cells.iter().map(|cell| {
+            (cell.id.to_string(), cell.sides.iter().map(Outcome::failure).collect::<Vec<_>>())
+        });
+        let histories = self.histories.iter().map(|history| {
+            let name = format!("{}/{}/history", history.benchmark, history.profile);
+            (name, history.sides.iter().map(Outcome::failure).collect())
+        });
+        cells.chain(histories).filter(|(_, sides)| sides.iter().any(Option::is_some)).collect()
+    }
+
+    /// Fails for what the user must mend. A benchmark that no side can build here is only listed.
+    pub fn check_failures(&self) -> Result<()> {
+        let failures = self.failures();
+        for (name, sides) in &failures {
+            let is_one_sided = sides.iter().any(Option::is_none);
+            let is_fault =
+                |it: &&&Failure| is_one_sided || matches!(it.stage, Stage::Edit | Stage::Count);
+            if let Some(failure) = sides.iter().flatten().find(is_fault) {
+                bail!("{name} was not measured: {}", failure.reason);
+            }
+        }
+        // One shard may well hold only benchmarks that cannot be built.
+        let is_empty = failures.len() == self.cells.len() + self.histories.len();
+        ensure!(!is_empty || self.shard.is_some(), "nothing was measured; the report says why");
+        Ok(())
+    }
+}

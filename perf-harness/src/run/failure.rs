@@ -1,0 +1,60 @@
+//! Turning an error into a reason that a result file can hold.
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::Error;
+
+use crate::result::{Failure, Stage};
+
+/// The stage that the error was tagged with, or else [`Stage::Build`], and its text without paths.
+pub(crate) fn describe(error: &Error, private: &[&Path]) -> Failure {
+    let stage = error.downcast_ref::<Stage>().copied();
+    let mut causes: Vec<String> = error.chain().map(ToString::to_string).collect();
+    causes.retain(|cause| stage.is_none_or(|stage| cause != stage.name()));
+    let mut reason = causes.join(": ");
+    // These may hold spaces, where `without_paths` would take them to end.
+    for path in private.iter().filter(|path| path.components().count() > 1) {
+        reason = reason.replace(&*path.to_string_lossy(), "/_");
+    }
+    Failure { stage: stage.unwrap_or(Stage::Build), reason: without_paths(&reason) }
+}
+
+/// A full disk says nothing about a benchmark, and would fail all the others too.
+pub(crate) fn is_full_disk(error: &Error) -> bool {
+    let mut kinds =
+        error.chain().filter_map(|cause| Some(cause.downcast_ref::<std::io::Error>()?.kind()));
+    let text = format!("{error:#}");
+    kinds.any(|kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+        || ["No space left on device", "Disk quota exceeded"].iter().any(|it| text.contains(it))
+}
+
+/// Shortens each absolute path in `text` to its last part.
+pub(crate) fn without_paths(text: &str) -> String {
+    let is_boundary = |c: char| c.is_whitespace() || "`'\"()[]=,;".contains(c);
+    let shorten = |piece: &str| {
+        let path = piece.find("file://").map_or(piece, |at| &piece[at + "file://".len()..]);
+        let path = ["-L", "-I", "@"].iter().find_map(|f| path.strip_prefix(f)).unwrap_or(path);
+        match path.strip_prefix('/').and_then(|rest| rest.rsplit_once('/')) {
+            Some((_, last)) => format!("{}.../{last}", &piece[..piece.len() - path.len()]),
+            None => piece.to_owned(),
+        }
+    };
+    text.split_inclusive(is_boundary).map(shorten).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::{Context, anyhow};
+
+    use super::*;
+
+    #[test]
+    fn a_reason_keeps_its_stage_and_loses_its_paths() {
+        let error = Err::<(), _>(anyhow!("`/home/a b/w/src/x.rs` (file:///opt/c/y) -L/usr/z 1/2"));
+        let error = error.context(Stage::Edit).context("at edit 3").unwrap_err();
+        let failure = describe(&error, &[Path::new("/home/a b")]);
+        assert_eq!(failure.stage, Stage::Edit);
+        assert_eq!(failure.reason, "at edit 3: `.../x.rs` (file://.../y) -L.../z 1/2");
+    }
+}

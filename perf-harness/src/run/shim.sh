@@ -1,0 +1,17 @@
+#!/bin/sh
+# cargo's RUSTC_WRAPPER. It compiles dependencies as rustc-perf does. For the measured crate it
+# only records the call, and then fails, so that cargo never takes that crate for fresh.
+cap_lints=$EVERGREEN_CAP_LINTS
+for argument do
+    case $argument in
+    --evergreen-leaf)
+        env -0 >"$EVERGREEN_RECORD/env" &&
+            pwd -P >"$EVERGREEN_RECORD/cwd" &&
+            printf '%s\0' "$@" >"$EVERGREEN_RECORD/args.part" &&
+            mv "$EVERGREEN_RECORD/args.part" "$EVERGREEN_RECORD/args"
+        exit 1
+        ;;
+    --cap-lints*) cap_lints= ;;
+    esac
+done
+exec "$@" -Zthreads=1 -Adeprecated -Aunknown-lints ${cap_lints:+--cap-lints=allow}

@@ -1,0 +1,38 @@
+//! The verbs that measure compilers and read the results.
+
+mod ab;
+mod explain;
+mod merge;
+mod output;
+mod report;
+mod saved;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::Context;
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Build, test and measure two compilers, and compare them
+    Ab(Box<ab::Args>),
+    /// Show a saved result, or compare two
+    Report(report::Args),
+    /// Join the shards of a run into one result
+    Merge(merge::Args),
+    /// List the functions whose counts changed most in a cell
+    Explain(explain::Args),
+}
+
+impl Verb {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Verb::Ab(args) => ab::run(*args, context),
+            Verb::Report(args) => report::run(args, context),
+            Verb::Merge(args) => merge::run(args, context),
+            Verb::Explain(args) => explain::run(args, context),
+        }
+    }
+}

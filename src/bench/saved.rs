@@ -1,0 +1,52 @@
+//! Where measurements and results are kept in the cache.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use perf_harness::files;
+use perf_harness::result::RunResult;
+use perf_harness::run::Store;
+
+use super::output::Output;
+use crate::Context;
+
+const LATEST: &str = "latest.json";
+
+pub fn store(context: &Context) -> Result<Store> {
+    Ok(Store::new(&context.workshop.results_dir("cells")?))
+}
+
+/// Saves `result` under its time, and as the latest.
+fn save(result: &RunResult, context: &Context) -> Result<PathBuf> {
+    let dir = context.workshop.results_dir("runs")?;
+    let time = result.created.replace(|c: char| !c.is_ascii_alphanumeric(), "");
+    let path = dir.join(format!("{time}-{}.json", std::process::id()));
+    let json = result.to_json();
+    files::write_atomically(&path, json.as_bytes())?;
+    files::write_atomically(&dir.join(LATEST), json.as_bytes())?;
+    Ok(path)
+}
+
+/// The given result, or else the last one that `ab` or `merge` saved.
+pub fn load(file: Option<&PathBuf>, context: &Context) -> Result<RunResult> {
+    if let Some(file) = file {
+        return RunResult::load(file);
+    }
+    let latest = context.workshop.results_dir("runs")?.join(LATEST);
+    ensure!(latest.exists(), "nothing has been measured yet; run `evergreen ab`, or name a file");
+    RunResult::load(&latest)
+}
+
+/// Ends a run: exits with 3 over a limit, and else fails if the run was not sound.
+pub fn save_and_show(result: &RunResult, output: &Output, context: &Context) -> Result<ExitCode> {
+    // A result that cannot be saved is still shown.
+    let saved = save(result, context);
+    let code = output.show(result, context);
+    eprintln!("saved {}", saved?.display());
+    let code = code?;
+    if code == ExitCode::SUCCESS {
+        result.check_failures()?;
+    }
+    Ok(code)
+}
