@@ -62,6 +62,18 @@ pub(crate) fn update(dir: &Path, old: &Files, new: &Files) -> Result<()> {
     write_changed(dir, old, new)
 }
 
+/// Runs `work` with `dir` moved to `aside`, and puts it back in place of what `work` left there.
+pub(crate) fn keeping<T>(dir: &Path, aside: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let rename = |from: &Path, to: &Path| {
+        fs::rename(from, to).with_context(|| format!("cannot move {}", from.display()))
+    };
+    rename(dir, aside)?;
+    let result = work()?;
+    empty_dir(dir)?;
+    rename(aside, dir)?;
+    Ok(result)
+}
+
 /// Leaves an empty directory at `dir`.
 pub(crate) fn empty_dir(dir: &Path) -> Result<()> {
     if dir.exists() {

@@ -62,7 +62,7 @@ pub struct Unit {
     pub dir: PathBuf,
     /// The part of the tree that the unit reads.
     pub reads: PathBuf,
-    /// The earlier units whose output it reads.
+    /// The earlier units whose output it reads, directly or not.
     pub needs: Vec<String>,
     /// The output to run, if the build makes it.
     pub program: Option<String>,

@@ -9,6 +9,7 @@ mod build;
 mod cache;
 mod campaign;
 pub mod case;
+mod clean;
 mod compare;
 pub mod fault;
 mod files;

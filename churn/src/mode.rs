@@ -81,13 +81,15 @@ impl Default for Modes {
 }
 
 impl Profile {
-    /// What cargo's profile of this kind passes to rustc.
-    pub(crate) fn flags(self) -> [&'static str; 2] {
-        match self {
-            Profile::Check => ["--emit=metadata", "-Cdebuginfo=2"],
-            Profile::Debug => ["--emit=link", "-Cdebuginfo=2"],
-            Profile::Opt => ["--emit=link", "-Copt-level=3"],
-        }
+    /// What cargo's profile of this kind passes to rustc, `--emit` first.
+    pub(crate) fn flags(self) -> [&'static str; 3] {
+        let (emit, tuning) = match self {
+            Profile::Check => ("--emit=metadata", "-Cdebuginfo=2"),
+            Profile::Debug => ("--emit=link", "-Cdebuginfo=2"),
+            Profile::Opt => ("--emit=link", "-Copt-level=3"),
+        };
+        // Embedded bitcode holds checksums of source files, which go stale in any reused object.
+        [emit, tuning, "-Cembed-bitcode=no"]
     }
 }
 

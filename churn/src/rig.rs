@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use crate::build::cargo::{self, Places};
 use crate::build::{Invocation, Outcome};
 use crate::cache::{self, Seal};
+use crate::clean::{build_clean, hold_against_clean};
 use crate::compare::{Aspect, Difference, Leeway, compare};
 use crate::fault::{self, Fault, FaultKind, Struck};
 use crate::{Build, Compiler, Files, Host, Mode, Step, Tally, Unit, files};
@@ -201,23 +202,18 @@ impl<'a> Rig<'a> {
         let seal = seal()?;
         let outcome = warm.run()?;
         altered.extend(seal.altered());
-        let detail = || "changed after its session was finalized".to_owned();
-        let altered =
-            altered.iter().map(|name| Difference::new(Aspect::CacheAltered, name, detail()));
-        Ok((struck, outcome, altered.collect()))
+        let mut differences = std::mem::take(&mut struck.differences);
+        differences.extend(altered.iter().map(|name| {
+            let detail = "changed after its session was finalized".to_owned();
+            Difference::new(Aspect::CacheAltered, name, detail)
+        }));
+        Ok((struck, outcome, differences))
     }
 
-    /// The control must get through a cache of the other compiler without a crash. What it
-    /// builds is its own affair, and it may well refuse dependencies that it did not compile.
     fn give_control_a_turn(&self, warm: &Invocation<'_>) -> Result<Struck> {
-        let Some(compiler) = self.control else { return Ok(Struck::default()) };
-        let before = cache::sessions(&warm.cache);
-        let outcome = Invocation { compiler, ..warm.clone() }.run()?;
-        let label = (cache::sessions(&warm.cache) != before).then(|| FaultKind::Turn.to_string());
-        let crash =
-            outcome.crash.as_ref().map(|cause| format!("the control, in its turn: {cause}"));
-        let survivors = crash.map(|crash| Outcome { crash: Some(crash), ..outcome });
-        Ok(Struck { label, survivors: survivors.into_iter().collect() })
+        let Some(control) = self.control else { return Ok(Struck::default()) };
+        let needed = warm.unit.needs.iter().filter_map(|name| self.built.get(name));
+        fault::take_turn(control, warm, needed.map(|built| &built.inputs.unit).collect())
     }
 
     fn clean(&mut self, warm: &Invocation<'_>, inputs: &Inputs) -> Result<Rc<Outcome>> {
@@ -233,52 +229,4 @@ impl<'a> Rig<'a> {
         self.clean_builds.push_front((inputs.clone(), outcome.clone()));
         self.clean_builds.truncate(REMEMBERED);
     }
-}
-
-fn build_clean(warm: &Invocation<'_>) -> Result<Outcome> {
-    let clean = Invocation { cache: warm.root.join("clean"), compact: false, ..warm.clone() };
-    files::empty_dir(&clean.cache)?;
-    clean.run()
-}
-
-/// Returns the differences that further clean builds bear out, and whether any were set aside
-/// because clean builds disagree among themselves.
-fn hold_against_clean<'o>(
-    warm: &Invocation<'_>,
-    builds: impl Iterator<Item = &'o Outcome>,
-    clean: &Outcome,
-    leeway: Leeway,
-) -> Result<(Vec<Difference>, bool)> {
-    let mut differences = Vec::new();
-    let mut set_aside = false;
-    for build in builds {
-        let mut found = compare(build, clean, leeway);
-        if build.artifacts == clean.artifacts {
-            // One program that prints two things is not deterministic.
-            set_aside |= found.extract_if(.., |d| d.aspect == Aspect::ProgramOutput).count() > 0;
-        }
-        differences.extend(found);
-    }
-    if differences.is_empty() {
-        return Ok((differences, set_aside));
-    }
-    // Later units go on with the warm outputs.
-    let kept = warm.root.join("kept");
-    std::fs::rename(&warm.out, &kept)?;
-    for _ in 0..if leeway.any_order { 6 } else { 1 } {
-        if differences.iter().all(|d| matches!(d.aspect, Aspect::Crash)) {
-            break;
-        }
-        let noise = compare(&build_clean(warm)?, clean, leeway);
-        let is_noise = |d: &mut Difference| {
-            let same_place = |n: &Difference| {
-                n.subject == d.subject && (n.aspect == d.aspect || !d.subject.is_empty())
-            };
-            d.aspect != Aspect::Crash && noise.iter().any(same_place)
-        };
-        set_aside |= differences.extract_if(.., is_noise).count() > 0;
-    }
-    files::empty_dir(&warm.out)?;
-    std::fs::rename(&kept, &warm.out)?;
-    Ok((differences, set_aside))
 }

@@ -10,7 +10,7 @@ use super::shim::{Action, Shimmed};
 use super::{Fault, FaultKind};
 use crate::build::{Invocation, Outcome};
 use crate::host::BUILD_LIMIT;
-use crate::{cache, files};
+use crate::{Difference, cache, files};
 
 /// What a fault did.
 #[derive(Default)]
@@ -19,9 +19,11 @@ pub(crate) struct Struck {
     pub(crate) label: Option<String>,
     /// Builds that ran to their end under the fault, and so have to equal a clean build.
     pub(crate) survivors: Vec<Outcome>,
+    /// What went wrong in a build of the control.
+    pub(crate) differences: Vec<Difference>,
 }
 
-/// Injects any fault but a turn of the control, which takes a second rig.
+/// Injects any fault but a turn of the control, which takes a second compiler.
 pub(crate) fn strike(fault: Fault, warm: &Invocation<'_>) -> Result<Struck> {
     let rng = &mut Rng::with_seed(fault.seed);
     let (fired, survivors) = match fault.kind {
@@ -40,11 +42,11 @@ pub(crate) fn strike(fault: Fault, warm: &Invocation<'_>) -> Result<Struck> {
         FaultKind::Race => (true, vec![race(warm, rng)?]),
         FaultKind::Delete | FaultKind::Cut | FaultKind::Flip | FaultKind::WorkProduct => {
             let label = damage(&warm.cache, fault.kind, rng)?;
-            return Ok(Struck { label, survivors: Vec::new() });
+            return Ok(Struck { label, ..Struck::default() });
         }
         FaultKind::Turn => return Ok(Struck::default()),
     };
-    Ok(Struck { label: fired.then(|| fault.kind.to_string()), survivors })
+    Ok(Struck { label: fired.then(|| fault.kind.to_string()), survivors, ..Struck::default() })
 }
 
 fn kill(warm: &Invocation<'_>, rng: &mut Rng) -> Result<bool> {
@@ -53,9 +55,9 @@ fn kill(warm: &Invocation<'_>, rng: &mut Rng) -> Result<bool> {
     warm.host.run(&mut rehearsal)?;
     let moment = start.elapsed().mul_f64(rng.f64());
     // The linker is killed with it, but may take a moment to go: keep it from the real outputs.
-    let doomed = Invocation { out: warm.host.temp_dir()?.keep(), ..warm.clone() };
+    let out = warm.host.temp_dir()?;
+    let doomed = Invocation { out: out.path().to_owned(), ..warm.clone() };
     let finished = warm.host.start(&mut doomed.prepare()?)?.wait(moment)?;
-    let _ = std::fs::remove_dir_all(&doomed.out);
     Ok(finished.status.is_none())
 }
 

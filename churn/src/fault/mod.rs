@@ -3,11 +3,13 @@
 mod damage;
 mod inject;
 pub(crate) mod shim;
+mod turn;
 
 use fastrand::Rng;
 pub(crate) use inject::{Struck, strike};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+pub(crate) use turn::take_turn;
 
 use crate::History;
 

@@ -43,6 +43,7 @@ const CLASHING: &[&str] = &[
     "-o",
     "--crate-name",
     "--jobs",
+    "-Clto",
     "-Zthreads",
     "-Zunpretty",
     "-Zparse-crate-root-only",
@@ -123,10 +124,10 @@ fn parse(text: &str) -> Option<Test> {
 }
 
 fn steps(test: &Test, text: &str, profile: Profile, index: u64) -> Vec<Step> {
-    let [emit, tuning] = profile.flags();
+    let [emit, tuning, bitcode] = profile.flags();
     // A test that is only checked need not link.
     let emit = if test.links || profile == Profile::Check { emit } else { "--emit=obj" };
-    let args = ["test.rs", "-Cprefer-dynamic", emit, tuning].map(str::to_owned);
+    let args = ["test.rs", "-Cprefer-dynamic", emit, tuning, bitcode].map(str::to_owned);
     let unit = Unit {
         name: "test".to_owned(),
         args: args.into_iter().chain(test.flags.iter().cloned()).collect(),

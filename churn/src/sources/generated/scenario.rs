@@ -23,7 +23,7 @@ const FLAGS: &[&str] = &[
     "-Zquery-dep-graph",
     "-Aunused",
     "-Copt-level=s",
-    "-Cdebuginfo=1",
+    "-Cdebuginfo=0",
     "-Zshare-generics=no",
     "-Coverflow-checks=no",
 ];

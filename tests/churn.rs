@@ -1,0 +1,245 @@
+//! `evergreen churn` from the outside. The faults that it has to find are planted in a script
+//! that stands in for rustc, so no test depends on a bug of the real one.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Keeps a session as rustc does, and "compiles" by copying its sources. `BUG` runs in between.
+const STAND_IN: &str = r#"#!/bin/sh
+for arg; do case $arg in
+    --version | -vV) printf 'rustc 0.0.0\nrelease: 0.0.0\n'; exit ;;
+    -Zhelp) echo '    -Z incremental-compact=val'; exit ;;
+    --print*) exit ;;
+    -Zincremental-compact) echo '[incremental] query values: compacted 2 segments' >&2 ;;
+    -Cincremental=*) session=${arg#*=}/crate ;;
+    /*) out=$arg ;;
+esac; done
+old=$(echo "$session"/s-*)
+if [ -d "$old" ]; then warm=true; else warm=false; fi
+$warm && echo '[incremental] query values: 5 carried, 1 written, 0 dropped' >&2
+cat "$(dirname "$1")"/*.rs >"$out/result"
+BUG
+rm -rf "$session"; mkdir -p "$session/s-$$-a-b"; cp "$out/result" "$session/s-$$-a-b/values"
+"#;
+
+/// Any edit that keeps the length of the source goes unseen.
+const STALE: &str = r#"$warm && [ $(wc -c <"$old/values") = $(wc -c <"$out/result") ] && cp "$old/values" "$out/result""#;
+
+/// Edits that some real compilers get wrong.
+const KNOWN_TO_FAIL: &str = "--skip=wide-shift,end-column,rewrap,crate-type";
+
+struct Scratch(TempDir);
+
+impl Scratch {
+    fn new() -> Scratch {
+        Scratch(tempfile::Builder::new().prefix("a b'").tempdir().unwrap())
+    }
+
+    fn write(&self, name: &str, text: &str) -> PathBuf {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        path
+    }
+
+    fn stand_in(&self, name: &str, bug: &str) {
+        self.script(name, &STAND_IN.replace("BUG", bug));
+    }
+
+    fn script(&self, name: &str, text: &str) {
+        fs::set_permissions(self.write(name, text), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    fn run(&self, args: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_evergreen"));
+        command.current_dir(&self.0).env("EVERGREEN_CACHE", self.0.path().join("cache"));
+        command.args(["churn", "--out=out"]).args(args.split(' ')).output().unwrap()
+    }
+
+    /// Runs, checks the exit code, and returns the summary.
+    fn check(&self, args: &str, code: i32) -> Value {
+        let output = self.run(args);
+        let printed = [output.stdout, output.stderr].concat();
+        assert_eq!(output.status.code(), Some(code), "{}", String::from_utf8_lossy(&printed));
+        let source = args.split(' ').next().unwrap();
+        let json = fs::read(self.0.path().join(format!("out/{source}-0.json"))).unwrap();
+        serde_json::from_slice::<Value>(&json).unwrap()["summary"].take()
+    }
+
+    fn with_host_rustc(self) -> Scratch {
+        let sysroot = Command::new("rustc").arg("--print=sysroot").output().unwrap().stdout;
+        let rustc = Path::new(String::from_utf8_lossy(&sysroot).trim()).join("bin/rustc");
+        std::os::unix::fs::symlink(rustc, self.0.path().join("host")).unwrap();
+        self
+    }
+}
+
+fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+#[test]
+fn a_sound_compiler_passes_and_its_reuse_is_counted() {
+    let scratch = Scratch::new();
+    scratch.stand_in("sound", "");
+    let summary = scratch.check("generated --rustc=sound --histories=1 --steps=20", 0);
+    assert!(count(&summary["compared_builds"]) >= 20);
+    assert_eq!(summary["carried_values"], summary["compared_builds"]);
+    assert!((1..count(&summary["compared_builds"])).contains(&count(&summary["compacted"])));
+    assert_eq!(summary["replayed_partition"], 0);
+}
+
+#[test]
+fn a_stale_result_is_shrunk_saved_and_replayed() {
+    let scratch = Scratch::new();
+    scratch.stand_in("stale", STALE);
+    scratch.stand_in("sound", "");
+    let summary =
+        scratch.check("generated --rustc=stale --control=sound --histories=1 --shrink=12", 4);
+    let finding = &summary["findings"][0];
+    assert_eq!(finding["verdict"], "ours");
+    assert_eq!(finding["case_steps"], 2);
+
+    let case = finding["case"].as_str().unwrap();
+    let replayed = scratch.check(&format!("replay {case} --rustc=stale"), 4);
+    assert_eq!(replayed["findings"][0]["differences"], finding["differences"]);
+    scratch.check(&format!("replay {case} --rustc=sound"), 0);
+    let shared = scratch.check(&format!("replay {case} --rustc=stale --control=stale"), 0);
+    assert_eq!(shared["findings"][0]["verdict"], "upstream");
+}
+
+#[test]
+fn each_kind_of_difference_is_seen() {
+    let bugs = [
+        ("$warm && exit 101", "crash"),
+        ("$warm && exit 1", "exit-status"),
+        ("$warm || echo 'a warning' >&2", "diagnostics"),
+        ("$warm || echo 'MONO_ITEM fn main'", "compiler-output"),
+        ("$warm || : >\"$out/extra.o\"", "file-list"),
+        ("$warm && echo more >>\"$old/values\"", "cache-altered"),
+    ];
+    let scratch = Scratch::new();
+    for (bug, aspect) in bugs {
+        scratch.stand_in(aspect, bug);
+        let summary =
+            scratch.check(&format!("generated --rustc={aspect} --histories=1 --shrink=0"), 4);
+        assert_eq!(summary["findings"][0]["differences"][0]["aspect"], aspect);
+    }
+}
+
+#[test]
+fn steps_at_which_clean_builds_disagree_are_set_aside() {
+    let scratch = Scratch::new();
+    scratch.stand_in("fickle", "echo $$ >\"$out/random\"");
+    let summary = scratch.check("generated --rustc=fickle --histories=1 --steps=3", 0);
+    assert_eq!(summary["compared_builds"], 0);
+    assert!(count(&summary["set_aside"]) >= 3);
+}
+
+#[test]
+fn a_control_that_also_trips_over_a_damaged_cache_excuses_nothing() {
+    let scratch = Scratch::new();
+    scratch.stand_in("brittle", "$warm && ! [ -f \"$old/values\" ] && exit 101");
+    let args =
+        "generated --rustc=brittle --control=brittle --histories=1 --shrink=0 --faults=delete";
+    let summary = scratch.check(args, 4);
+    assert_eq!(summary["findings"][0]["fault"], "delete");
+    assert_eq!(summary["faults"]["delete values"], 1);
+}
+
+#[test]
+fn faults_strike_a_real_compiler() {
+    let scratch = Scratch::new().with_host_rustc();
+    let faults = ["kill-saving", "full-disk", "no-links", "race", "turn"];
+    let summary = scratch.check(
+        &format!(
+            "generated --rustc=host --control=host --histories=1 --profile=check --variant=plain \
+             --steps=13 {KNOWN_TO_FAIL},break,dependency,remove-dependency --faults={}",
+            faults.join(",")
+        ),
+        0,
+    );
+    for fault in faults {
+        assert_eq!(summary["faults"][fault], 1, "{fault} in {summary}");
+    }
+}
+
+#[test]
+fn a_package_is_built_from_a_copy_with_its_path_dependency() {
+    let scratch = Scratch::new().with_host_rustc();
+    let manifest = |name| format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n");
+    let dependency = "[dependencies]\nlow = { path = \"../low\" }\n";
+    let files = [
+        ("low/Cargo.toml", manifest("low")),
+        ("low/src/lib.rs", "pub fn one() -> u8 { 1 }\n".to_owned()),
+        ("top/Cargo.toml", manifest("top") + dependency),
+        ("top/src/lib.rs", "pub fn two() -> u8 { low::one() + 1 }\n".to_owned()),
+        ("top/src/main.rs", "fn main() { top::two(); env!(\"CARGO_PKG_NAME\"); }\n".to_owned()),
+    ];
+    let paths = files.each_ref().map(|(name, text)| scratch.write(name, text));
+    let summary =
+        scratch.check("package top --rustc=host --histories=1 --profile=check --steps=2", 0);
+    assert_eq!((&summary["compared_builds"], &summary["with_errors"]), (&4.into(), &0.into()));
+    for (path, (_, text)) in paths.iter().zip(&files) {
+        assert_eq!(&fs::read_to_string(path).unwrap(), text);
+    }
+    assert_eq!(fs::read_dir(scratch.0.path().join("top")).unwrap().count(), 2);
+}
+
+#[test]
+fn published_versions_share_one_cache() {
+    let scratch = Scratch::new().with_host_rustc();
+    for version in ["1.0.0", "1.1.0", "1.2.0", "2.0.0"] {
+        let write =
+            |name, text: &str| scratch.write(&format!("vendor/tiny-{version}/{name}"), text);
+        write("Cargo.toml", &format!("[package]\nname = \"tiny\"\nversion = \"{version}\"\n"));
+        write("src/lib.rs", &format!("pub const VERSION: &str = \"{version}\";\n"));
+        write(".cargo-checksum.json", r#"{"files":{}}"#);
+    }
+    let config =
+        "[source.crates-io]\nreplace-with = \"local\"\n[source.local]\ndirectory = \"vendor\"\n";
+    scratch.write("home/config.toml", config);
+    let cargo = "#!/bin/sh\nCARGO_HOME=$(dirname \"$0\")/home exec \"$CARGO\" \"$@\"\n";
+    scratch.script("cargo", cargo);
+
+    let summary = scratch.check("crates tiny@1 --rustc=host --cargo=./cargo --histories=1", 0);
+    assert_eq!(summary["cold_builds"], 1);
+    assert!(count(&summary["compared_builds"]) >= 3);
+    assert_eq!(summary["with_errors"], 0);
+}
+
+#[test]
+fn a_ui_test_gives_two_compared_builds() {
+    let scratch = Scratch::new().with_host_rustc();
+    scratch.write("ui/runs.rs", "//@ run-pass\nfn main() { let unused = line!(); }\n");
+    scratch.write("ui/fails.rs", "fn main() { missing }\n");
+    let summary = scratch.check("ui ui --rustc=host --profile=debug", 0);
+    assert_eq!((&summary["histories"], &summary["compared_builds"]), (&1.into(), &2.into()));
+}
+
+#[test]
+fn bad_input_gets_its_cause_and_a_remedy() {
+    let scratch = Scratch::new();
+    scratch.stand_in("sound", "");
+    scratch.write("bad/case.json", "{}");
+    let cases = [
+        ("generated --faults=turn", 2, "pass `--control base`"),
+        ("generated --skip=everything", 2, "possible values"),
+        ("crates a\"b", 2, "NAME@REQUIREMENT"),
+        ("package nowhere", 1, "name the directory of a cargo package"),
+        ("replay nowhere", 1, "name a folder that churn saved"),
+        ("replay bad", 1, "is not a churn case"),
+        ("ui bad", 1, "holds no test"),
+    ];
+    for (args, code, message) in cases {
+        let output = scratch.run(&format!("{args} --rustc=sound"));
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(code), "{args}: {stderr}");
+        assert!(stderr.contains(message), "{args}: {stderr}");
+    }
+}
