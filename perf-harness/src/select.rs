@@ -19,8 +19,8 @@ const QUICK: &[&str] = &[
     "ripgrep-14.1.1",
     "syn-2.0.101",
 ];
-/// The members of `quick` whose cold builds are cheap enough to count as a control.
-const QUICK_COLD_CONTROLS: &[&str] = &["coercions", "hyper-1.6.0", "match-stress"];
+/// The real crate in `quick` whose cold builds are cheapest to count.
+const QUICK_COLD_CONTROL: &str = "hyper-1.6.0";
 /// The set `six`: the crates over which the proposals take their geomean.
 const SIX: &[&str] = &[
     "cargo-0.87.1",
@@ -99,8 +99,7 @@ impl Selection {
         let mut groups = Vec::new();
         for benchmark in chosen {
             for &profile in Profile::ALL.iter().filter(|&&profile| self.wants_profile(profile)) {
-                let scenarios = Scenario::ALL.iter().filter(|&&s| self.wants(benchmark, s));
-                let cells: Vec<_> = scenarios.flat_map(|&s| benchmark.cells(profile, s)).collect();
+                let cells = self.cells(benchmark, profile);
                 let is_incremental = !benchmark.cells(profile, Scenario::IncrFull).is_empty();
                 let history = self.history.filter(|_| is_incremental);
                 if !cells.is_empty() || history.is_some() {
@@ -124,18 +123,21 @@ impl Selection {
         }
     }
 
-    fn wants(&self, benchmark: &Benchmark, scenario: Scenario) -> bool {
+    fn cells(&self, benchmark: &Benchmark, profile: Profile) -> Vec<CellId> {
+        let of = |scenario| benchmark.cells(profile, scenario);
         if !self.scenarios.is_empty() || self.history.is_some() {
-            return self.scenarios.contains(&scenario);
+            let chosen = Scenario::ALL.iter().filter(|it| self.scenarios.contains(it));
+            return chosen.flat_map(|&scenario| of(scenario)).collect();
         }
-        match scenario {
-            Scenario::IncrUnchanged | Scenario::IncrPatched => true,
-            Scenario::IncrFull => {
-                self.include.iter().any(|word| names::fold(word) == "quick")
-                    && QUICK_COLD_CONTROLS.contains(&benchmark.name.as_str())
+        let (mut cold, mut patched) = (Vec::new(), of(Scenario::IncrPatched));
+        // Under cachegrind even the smallest cell takes ten seconds, so `quick` has few.
+        if self.include.iter().any(|word| names::fold(word) == "quick") {
+            patched.truncate(1);
+            if benchmark.name == QUICK_COLD_CONTROL {
+                cold = of(Scenario::IncrFull);
             }
-            _ => false,
         }
+        [cold, of(Scenario::IncrUnchanged), patched].concat()
     }
 }
 
