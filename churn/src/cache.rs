@@ -42,6 +42,7 @@ pub(crate) fn is_work_product(path: &Path) -> bool {
 /// Each is held by a hard link of ours, so a write through the new session's link is seen even
 /// after the old session is deleted.
 pub(crate) struct Seal {
+    cache: PathBuf,
     files: Vec<Sealed>,
 }
 
@@ -63,15 +64,15 @@ impl Seal {
                 files.push(Sealed { bytes: files::read(&link)?, path, link });
             }
         }
-        Ok(Seal { files })
+        Ok(Seal { cache: cache.to_owned(), files })
     }
 
-    /// The names of the files that were written to, or replaced in a session that still exists.
+    /// The names of the files that were written to, or that the newest session has lost.
     pub(crate) fn altered(&self) -> Vec<String> {
+        let newest = sessions(&self.cache).pop();
         let is_altered = |file: &&Sealed| {
             let differs = |path: &Path| fs::read(path).ok().as_ref() != Some(&file.bytes);
-            differs(&file.link)
-                || (file.path.parent().is_some_and(Path::exists) && differs(&file.path))
+            differs(&file.link) || (file.path.parent() == newest.as_deref() && differs(&file.path))
         };
         self.files.iter().filter(is_altered).map(|file| name(&file.path)).collect()
     }

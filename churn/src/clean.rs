@@ -9,7 +9,7 @@ use crate::files;
 /// How many more clean builds must agree before a difference counts. Threads can give the same
 /// result several times and then another.
 const SERIAL_REPEATS: usize = 1;
-const PARALLEL_REPEATS: usize = 6;
+const PARALLEL_REPEATS: usize = 24;
 
 /// The same build, in an empty incremental directory.
 pub(crate) fn build_clean(warm: &Invocation<'_>) -> Result<Outcome> {

@@ -19,13 +19,14 @@ pub(crate) struct Failure {
 pub(crate) fn judge(campaign: &Campaign<'_>, history: &History) -> Result<(Tally, Vec<Failure>)> {
     let mut rig = campaign.rig(history)?;
     let mut control = Control::new(campaign, history)?;
-    let mut failures = Vec::new();
+    let mut failures: Vec<Failure> = Vec::new();
     for (index, step) in history.steps.iter().enumerate() {
         rig.tally.steps += 1;
         let mut step = step.clone();
-        let mut forgotten = Vec::new();
+        let mut seen = Vec::new();
         while let Some(mismatch) = rig.run(&step, Scope::Everything)? {
-            let unit = mismatch.unit.clone();
+            let (unit, ends_step) = (mismatch.unit.clone(), mismatch.ends_step);
+            let keeps_cache = mismatch.is_only_metadata();
             let so_far = History { steps: history.steps[..=index].to_vec(), ..history.clone() };
             let found =
                 Failure { verdict: Verdict::Upstream, step: index, history: so_far, mismatch };
@@ -38,15 +39,20 @@ pub(crate) fn judge(campaign: &Campaign<'_>, history: &History) -> Result<(Tally
                 return Ok((rig.tally, failures));
             }
             rig.tally.shared_with_control += 1;
-            // That a damaged object file breaks a build is no news.
-            if step.fault.is_none_or(|fault| fault.kind != FaultKind::WorkProduct) {
+            // That a damaged object file breaks a build is no news, and nor is more metadata.
+            let is_damage = step.fault.is_some_and(|fault| fault.kind == FaultKind::WorkProduct);
+            let is_repeat = keeps_cache && failures.iter().any(|f| f.mismatch.is_only_metadata());
+            if !is_damage && !is_repeat {
                 failures.push(failure);
             }
-            rig.forget(&unit)?;
-            if forgotten.contains(&unit) {
-                break; // Even a cold build crashes.
+            if !keeps_cache {
+                rig.forget(&unit)?;
             }
-            forgotten.push(unit);
+            // The second difference in one unit is a crash that even a cold build has.
+            if (keeps_cache && ends_step) || seen.contains(&unit) {
+                break;
+            }
+            seen.push(unit);
             (step.fault, step.rebuild_all) = (None, false);
         }
     }
@@ -97,9 +103,13 @@ impl<'a> Control<'a> {
             rig.run(&Step { fault: None, ..earlier.clone() }, Scope::Nothing)?;
         }
         self.next = index;
-        let fault = step.fault.filter(|fault| !fault.kind.spares_control());
+        let fault = step.fault.filter(|fault| !fault.kind.tampers());
         let theirs = rig.run(&Step { fault, ..step.clone() }, Scope::Unit(&mismatch.unit))?;
-        rig.forget(&mismatch.unit)?;
+        if !mismatch.is_only_metadata() {
+            rig.forget(&mismatch.unit)?;
+        } else if mismatch.ends_step {
+            self.next += 1;
+        }
         let Some(theirs) = theirs else { return Ok(false) };
         // Damaged code can go wrong in any way; it is enough that the control trips over it too.
         Ok(fault.is_some_and(|fault| fault.kind == FaultKind::WorkProduct)

@@ -3,7 +3,7 @@
 //! Warm and clean builds share their sources, flags and output directory, and differ in the
 //! incremental directory alone. Each crate is compared by itself, against the same dependencies.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -30,6 +30,8 @@ pub(crate) struct Rig<'a> {
     dir: TempDir,
     tree: Files,
     built: BTreeMap<String, Built>,
+    /// The units whose cache was tampered with. A later build may be the first to notice.
+    tampered: BTreeSet<String>,
     clean_builds: VecDeque<(Inputs, Rc<Outcome>)>,
     pub(crate) tally: Tally,
 }
@@ -46,7 +48,17 @@ pub(crate) enum Scope<'a> {
 #[derive(Clone, Debug)]
 pub(crate) struct Mismatch {
     pub(crate) unit: String,
+    /// Whether the step has no unit after this one.
+    pub(crate) ends_step: bool,
     pub(crate) differences: Vec<Difference>,
+}
+
+impl Mismatch {
+    /// Any warm build may write a string constant twice into its metadata where a clean one
+    /// shares it. If the control does so too, that is no reason to give up a long-lived cache.
+    pub(crate) fn is_only_metadata(&self) -> bool {
+        self.differences.iter().all(|difference| difference.aspect == Aspect::Metadata)
+    }
 }
 
 /// All that a clean build depends on.
@@ -70,8 +82,8 @@ impl<'a> Rig<'a> {
         mode: Mode,
     ) -> Result<Rig<'a>> {
         let (dir, tally) = (host.temp_dir()?, Tally::default());
-        let (tree, built, clean_builds) = Default::default();
-        Ok(Rig { host, compiler, control, mode, dir, tree, built, clean_builds, tally })
+        let (tree, built, tampered, clean_builds) = Default::default();
+        Ok(Rig { host, compiler, control, mode, dir, tree, built, tampered, clean_builds, tally })
     }
 
     /// Builds a step as cargo would: it passes over fresh crates, and stops at one that fails.
@@ -89,7 +101,8 @@ impl<'a> Rig<'a> {
             let compared = is_target || scope == Scope::Everything;
             let differences = self.build(step, inputs, fault.take(), compared)?;
             if !differences.is_empty() {
-                return Ok(Some(Mismatch { unit: unit.name.clone(), differences }));
+                let ends_step = index + 1 == units.len();
+                return Ok(Some(Mismatch { unit: unit.name.clone(), ends_step, differences }));
             }
             if is_target || !self.built[&unit.name].outcome.succeeded {
                 break;
@@ -158,13 +171,20 @@ impl<'a> Rig<'a> {
         let clean = if compared && !is_cold { Some(self.clean(&warm, &inputs)?) } else { None };
         let (struck, outcome, mut differences) = self.warm(&warm, fault)?;
         let outcome = Rc::new(outcome);
+        if fault.is_some_and(|fault| fault.kind.tampers()) {
+            self.tampered.insert(inputs.unit.name.clone());
+        }
 
         if let Some(clean) = clean {
             let any_order = self.mode.variant.is_parallel();
-            let leeway = Leeway { any_order, cache_warnings: fault.is_some() };
+            let cache_warnings = fault.is_some() || self.tampered.contains(&inputs.unit.name);
+            let leeway = Leeway { any_order, cache_warnings };
             let builds = struck.survivors.iter().chain([&*outcome]);
             let (firm, set_aside) = hold_against_clean(&warm, builds, &clean, leeway)?;
             self.tally.count(self.mode, &outcome, set_aside && firm.is_empty(), struck.label);
+            let is_reordered =
+                !set_aside && firm.is_empty() && outcome.artifacts != clean.artifacts;
+            self.tally.reordered_metadata += usize::from(is_reordered);
             differences.extend(firm);
         } else if compared {
             differences.extend(compare(&outcome, &outcome, Leeway::default()));
@@ -195,7 +215,7 @@ impl<'a> Rig<'a> {
                 FaultKind::Turn => self.give_control_a_turn(warm)?,
                 _ => fault::strike(fault, warm)?,
             };
-            if !fault.kind.spares_control() {
+            if !fault.kind.tampers() {
                 altered = seal.altered();
             }
         }

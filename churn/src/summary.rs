@@ -30,6 +30,8 @@ pub struct Tally {
     pub carried_values: usize,
     pub replayed_partition: usize,
     pub compacted: usize,
+    /// Equal but for the order of a hash table in the metadata.
+    pub reordered_metadata: usize,
     pub by_mode: BTreeMap<String, usize>,
     /// Builds that differed from a clean one only where clean builds disagree among themselves.
     pub set_aside: usize,
@@ -84,6 +86,7 @@ impl Summary {
         sum.carried_values += other.carried_values;
         sum.replayed_partition += other.replayed_partition;
         sum.compacted += other.compacted;
+        sum.reordered_metadata += other.reordered_metadata;
         sum.set_aside += other.set_aside;
         sum.cold_builds += other.cold_builds;
         sum.shared_with_control += other.shared_with_control;
@@ -128,6 +131,7 @@ impl fmt::Display for Summary {
             ("  replayed the partition".to_owned(), tally.replayed_partition, true),
             ("  compacted".to_owned(), tally.compacted, true),
             ("  ended in errors".to_owned(), tally.with_errors, true),
+            ("  equal but for a table's order".to_owned(), tally.reordered_metadata, true),
             ("set aside".to_owned(), tally.set_aside, false),
             ("faults injected".to_owned(), tally.faults.values().sum(), false),
         ];

@@ -14,8 +14,10 @@ use clap::{Parser, Subcommand};
 use strum::VariantArray;
 use xpy_wrapper::Side;
 
-/// A history for each profile, with every fault that needs no control.
-const SHORT_RUN: &[&str] = &["churn", "generated", "--histories=3", "--steps=24", "--faults"];
+/// A history for each profile, with every fault that needs no control. It leaves out threads,
+/// whose results vary from run to run.
+const SHORT_RUN: &[&str] =
+    &["churn", "generated", "--histories=3", "--steps=24", "--variant=plain,verify", "--faults"];
 
 #[derive(Parser)]
 pub struct Flags {

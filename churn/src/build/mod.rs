@@ -61,6 +61,8 @@ impl Invocation<'_> {
         command
             .current_dir(self.tree.join(&self.unit.dir))
             .envs(&self.unit.env)
+            // What a killed linker leaves behind goes away with the rest.
+            .env("TMPDIR", self.root)
             .args(self.unit.args.iter().map(|arg| arg.replace("{out}", &out)))
             .args(self.variant.flags())
             .args(["--error-format=json", "-Zincremental-info", "--out-dir", &out])

@@ -1,5 +1,6 @@
 //! Tells two builds apart. Does no I/O.
 
+mod metadata;
 mod objects;
 
 use std::collections::BTreeSet;
@@ -34,6 +35,8 @@ pub enum Aspect {
     Symbols,
     /// The sections of an object file or a program.
     Code,
+    /// An `.rmeta` file, alone or in an rlib.
+    Metadata,
     /// Any other output file.
     Contents,
     ProgramOutput,
@@ -76,7 +79,11 @@ pub(crate) fn compare(warm: &Outcome, clean: &Outcome, leeway: Leeway) -> Vec<Di
         (Aspect::ProgramOutput, lines(&warm.printed, &clean.printed)),
     ];
     let texts = texts.into_iter().filter_map(|(aspect, d)| Some(Difference::new(aspect, "", d?)));
-    texts.chain(artifacts(&warm.artifacts, &clean.artifacts)).collect()
+    let mut differences: Vec<_> =
+        texts.chain(artifacts(&warm.artifacts, &clean.artifacts)).collect();
+    // The most telling difference comes first, and metadata says the least.
+    differences.sort_by_key(|difference| difference.aspect == Aspect::Metadata);
+    differences
 }
 
 impl Difference {
@@ -139,6 +146,12 @@ fn artifacts(warm: &Files, clean: &Files) -> Vec<Difference> {
     for path in warm.keys().chain(clean.keys()).collect::<BTreeSet<_>>() {
         let (aspect, detail) = match (warm.get(path), clean.get(path)) {
             (Some(warm), Some(clean)) if warm == clean => continue,
+            (Some(warm), Some(clean)) if metadata::is_metadata(path) => {
+                if metadata::is_reordered(warm, clean) {
+                    continue;
+                }
+                (Aspect::Metadata, "the bytes differ".to_owned())
+            }
             (Some(warm), Some(clean)) => contents(warm, clean),
             (Some(_), None) => (Aspect::FileList, "only the warm build has it".to_owned()),
             (None, _) => (Aspect::FileList, "only the clean build has it".to_owned()),

@@ -64,8 +64,9 @@ impl FaultKind {
         matches!(self, FaultKind::WorkProduct | FaultKind::Turn)
     }
 
-    /// A sound compiler has to survive these, so a control that fails too excuses nothing.
-    pub(crate) fn spares_control(self) -> bool {
+    /// Whether it leaves cache files that the compiler did not write. A sound compiler has to
+    /// survive that, so a control that fails too excuses nothing.
+    pub(crate) fn tampers(self) -> bool {
         matches!(self, FaultKind::Delete | FaultKind::Cut | FaultKind::Flip | FaultKind::Turn)
     }
 }
