@@ -19,6 +19,9 @@ pub const DEFAULT_SUITES: &[&str] = &["tests/incremental", "tests/codegen-units"
 /// The build folder for testing a compiler that the main one no longer holds.
 const PREBUILT: &str = "suites";
 
+/// It expects a read-only folder to refuse a rename.
+const FAILS_AS_ROOT: &str = "tests/run-make/incremental-finalize-fail";
+
 impl Workshop {
     /// Like [`Workshop::test`], but for the suites that have already passed with the same
     /// compiler and tests.
@@ -127,6 +130,9 @@ impl Workshop {
             }
         }
         found.retain(|path| !removed(path) && !removed(&path.join("rmake.rs")));
+        if rustix::process::geteuid().is_root() && found.remove(Path::new(FAILS_AS_ROOT)) {
+            eprintln!("Leaving out {FAILS_AS_ROOT}, which no compiler passes as root");
+        }
         let found = found.iter().map(|path| path.display().to_string());
         Ok(DEFAULT_SUITES.iter().map(|&suite| suite.to_owned()).chain(found).collect())
     }

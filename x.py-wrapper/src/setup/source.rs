@@ -9,10 +9,10 @@ use xshell::{Shell, cmd};
 use crate::cache::Cache;
 use crate::{PIN, digest};
 
-/// Debian prunes the vendored crates, so crates come from the registry on every route. LLVM and
-/// GCC are never built.
+/// Debian prunes the vendored crates, so crates come from the registry on every route. LLVM is
+/// never built from source.
 const LEFT_OUT: &[&str] =
-    &["vendor", ".cargo", "library/vendor", "library/.cargo", "src/llvm-project", "src/gcc"];
+    &["vendor", ".cargo", "library/vendor", "library/.cargo", "src/llvm-project"];
 
 /// The SHA-256 of the tarball that the cache's source came from, if it has the pinned source.
 pub(super) fn unpacked_from(cache: &Cache) -> Option<String> {
