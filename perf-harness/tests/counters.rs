@@ -1,0 +1,84 @@
+//! Reading perf's and cachegrind's output.
+
+use std::process::Command;
+
+use perf_harness::counter::{cachegrind, perf};
+
+const HEADER: &str = "# started on Fri Dec 25 14:30:00 2026\n\n";
+
+#[test]
+fn perf_counts_are_read_on_plain_and_hybrid_cpus() {
+    for (lines, count) in [
+        ("1966012345;;instructions:u;412345678;100.00;;\n", 1_966_012_345),
+        ("5000;;instructions:u;412;100,00;1.50;insn per cycle\n", 5000),
+        (
+            "<not counted>;;cpu_atom/instructions/u;0;0.00;;\n\
+             7000;;cpu_core/instructions/u;900;100.00;;\n",
+            7000,
+        ),
+        (
+            "1000;;cpu_atom/instructions:u/;300;33.00;;\n\
+             7000;;cpu_core/instructions:u/;600;66.00;;\n",
+            8000,
+        ),
+    ] {
+        assert_eq!(perf::parse(&format!("{HEADER}{lines}")).unwrap(), count);
+    }
+}
+
+#[test]
+fn a_missing_or_estimated_count_is_an_error() {
+    for (lines, reason) in [
+        ("<not supported>;;instructions:u;0;100.00;;\n", "<not supported>"),
+        ("<not counted>;;instructions:u;0;0.00;;\n", "did not count"),
+        ("", "did not count"),
+        ("5000;;instructions:u;206;49.97;;\n", "multiplexed"),
+        ("10;;cpu_atom/instructions/u;3;20.00;;\n70;;cpu_core/instructions/u;6;40.00;;\n", "60.0%"),
+        ("1.966.012;;instructions:u;412;100.00;;\n", "cannot read"),
+    ] {
+        let message = perf::parse(&format!("{HEADER}{lines}")).unwrap_err().to_string();
+        assert!(message.contains(reason), "no `{reason}` in: {message}");
+    }
+}
+
+const PROFILE: &str = "cmd: rustc
+events: Ir
+fl=???
+fn=_RNvCs1234_7mycrate3foo
+0 100
+fn=_RNvCs9876_7mycrate3foo.llvm.123
+0 20
+7 3
+fn=_ZN4llvm6Module4dumpEv
+0 4000
+fn=malloc
+0 50000
+summary: 54123
+";
+
+#[test]
+fn functions_are_demangled_and_their_instances_added() {
+    let expected = [("mycrate::foo", 123), ("llvm::Module::dump()", 4000), ("malloc", 50000)];
+    assert_eq!(
+        cachegrind::functions(PROFILE).unwrap(),
+        expected.map(|(f, n)| (f.into(), n)).into()
+    );
+    assert_eq!(cachegrind::total(PROFILE).unwrap(), 54123);
+    for cut in [2, 16] {
+        assert!(cachegrind::total(&PROFILE[..PROFILE.len() - cut]).is_err());
+    }
+}
+
+#[test]
+fn real_cachegrind_output_adds_up() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=out", "true"]);
+    if valgrind.current_dir(&dir).output().is_err() {
+        return eprintln!("skipped: valgrind is not installed");
+    }
+    let output = std::fs::read_to_string(dir.path().join("out")).unwrap();
+    let sum: u64 = cachegrind::functions(&output).unwrap().values().sum();
+    assert!(sum > 10_000);
+    assert_eq!(sum, cachegrind::total(&output).unwrap());
+}
