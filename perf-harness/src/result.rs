@@ -317,7 +317,10 @@ impl RunResult {
         }
         // One shard may well hold only benchmarks that cannot be built.
         let is_empty = failures.len() == self.cells.len() + self.histories.len();
-        ensure!(!is_empty || self.shard.is_some(), "nothing was measured; the report says why");
+        if is_empty && self.shard.is_none() {
+            let first = failures.iter().find_map(|(_, sides)| sides[0]);
+            bail!("nothing was measured: {}", first.map_or("no cells", |it| &it.reason));
+        }
         Ok(())
     }
 }

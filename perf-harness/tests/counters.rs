@@ -33,6 +33,7 @@ fn a_missing_or_estimated_count_is_an_error() {
         ("<not counted>;;instructions:u;0;0.00;;\n", "did not count"),
         ("", "did not count"),
         ("5000;;instructions:u;206;49.97;;\n", "multiplexed"),
+        ("5000;;instructions:u;206;99.20;;\n", "multiplexed"),
         ("10;;cpu_atom/instructions/u;3;20.00;;\n70;;cpu_core/instructions/u;6;40.00;;\n", "60.0%"),
         ("1.966.012;;instructions:u;412;100.00;;\n", "cannot read"),
     ] {

@@ -4,3 +4,7 @@ mod lab;
 mod measuring;
 mod mishaps;
 mod reading;
+#[allow(dead_code)]
+#[path = "../toolchain/sandbox.rs"]
+mod sandbox;
+mod whole_job;

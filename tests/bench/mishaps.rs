@@ -22,7 +22,7 @@ fn a_benchmark_that_cannot_be_built_is_listed_and_the_rest_go_on() {
     expect(&mut lab.ab(&format!("{words} --benchmarks tiny")), 0, &parts);
     assert_eq!(counts(&lab.result(), 0), [None, Some(OLD + 5)]);
     assert!(!lab.read("result.json").contains("läb"), "a path of this machine was saved");
-    expect(&mut lab.ab(words), 1, &["nothing was measured"]);
+    expect(&mut lab.ab(words), 1, &["nothing was measured: cargo failed"]);
 }
 
 #[test]

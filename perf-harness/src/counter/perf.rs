@@ -10,8 +10,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-/// Allows for perf's rounding, and for the instants in which a thread changes cores.
-const FULL_COVERAGE_PERCENT: f64 = 99.0;
+/// How far short of the run each further line may leave the sum: perf truncates the shares.
+const SLACK_PERCENT: f64 = 1.0;
 
 pub(super) fn arguments(file: &Path) -> Vec<OsString> {
     let options = ["stat", "-x;", "--no-scale", "-e", "instructions:u", "-o"];
@@ -40,7 +40,7 @@ pub fn parse(output: &str) -> Result<u64> {
     }
     ensure!(lines > 0, "perf did not count instructions:u; use --counter cachegrind");
     ensure!(
-        coverage >= FULL_COVERAGE_PERCENT,
+        coverage >= 99.9 - SLACK_PERCENT * f64::from(lines - 1),
         "perf's counter was multiplexed and ran for {coverage:.1}% of the build; \
          stop other profilers, or use --counter cachegrind"
     );

@@ -8,7 +8,7 @@ use anyhow::Error;
 use crate::result::{Failure, Stage};
 
 /// The stage that the error was tagged with, or else [`Stage::Build`], and its text without paths.
-pub(crate) fn describe(error: &Error, private: &[&Path]) -> Failure {
+pub(super) fn describe(error: &Error, private: &[&Path]) -> Failure {
     let stage = error.downcast_ref::<Stage>().copied();
     let mut causes: Vec<String> = error.chain().map(ToString::to_string).collect();
     causes.retain(|cause| stage.is_none_or(|stage| cause != stage.name()));
@@ -21,16 +21,18 @@ pub(crate) fn describe(error: &Error, private: &[&Path]) -> Failure {
 }
 
 /// A full disk says nothing about a benchmark, and would fail all the others too.
-pub(crate) fn is_full_disk(error: &Error) -> bool {
-    let mut kinds =
-        error.chain().filter_map(|cause| Some(cause.downcast_ref::<std::io::Error>()?.kind()));
-    let text = format!("{error:#}");
-    kinds.any(|kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
-        || ["No space left on device", "Disk quota exceeded"].iter().any(|it| text.contains(it))
+pub(super) fn is_full_disk(error: &Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    causes.any(|cause| matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+        || tells_of_full_disk(&format!("{error:#}"))
+}
+
+pub(super) fn tells_of_full_disk(output: &str) -> bool {
+    ["No space left on device", "Disk quota exceeded"].iter().any(|text| output.contains(text))
 }
 
 /// Shortens each absolute path in `text` to its last part.
-pub(crate) fn without_paths(text: &str) -> String {
+pub(super) fn without_paths(text: &str) -> String {
     let is_boundary = |c: char| c.is_whitespace() || "`'\"()[]=,;".contains(c);
     let shorten = |piece: &str| {
         let path = piece.find("file://").map_or(piece, |at| &piece[at + "file://".len()..]);

@@ -6,14 +6,16 @@ use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 
+use super::failure;
 use crate::files;
 use crate::result::Timing;
 
 /// `ru_maxrss` is in bytes on macOS, and in kibibytes elsewhere.
 const RSS_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
 const LINES_OF_LOG: usize = 12;
+const LINE_LENGTH: usize = 700;
 
 /// Runs `command` without address randomization, with its diagnostics in `log`.
 pub(super) fn run(command: &mut Command, log: &Path) -> Result<Timing> {
@@ -26,10 +28,12 @@ pub(super) fn run(command: &mut Command, log: &Path) -> Result<Timing> {
     let child = child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let (status, usage) = wait(child.id())?;
     let wall_ns = start.elapsed().as_nanos() as u64;
-    if !status.success() {
-        let log = String::from_utf8_lossy(&files::read(log)?).into_owned();
-        bail!("rustc failed ({status}): {}", errors_in(&log));
+    let log = String::from_utf8_lossy(&files::read(log)?).into_owned();
+    // rustc only warns when it cannot save its cache, but such a build must not be measured.
+    if failure::tells_of_full_disk(&log) {
+        return Err(std::io::Error::from(std::io::ErrorKind::StorageFull).into());
     }
+    ensure!(status.success(), "rustc failed ({status}): {}", errors_in(&log));
     Ok(Timing { wall_ns, max_rss_bytes: usage.ru_maxrss as u64 * RSS_UNIT })
 }
 
@@ -61,17 +65,13 @@ fn wait(pid: u32) -> Result<(ExitStatus, libc::rusage)> {
 /// The part of rustc's or cargo's output that says what went wrong.
 pub(super) fn errors_in(log: &str) -> String {
     let plain = |line: &str| match serde_json::from_str::<serde_json::Value>(line) {
-        Ok(json) if json.is_object() => {
-            let is_error = json["level"].as_str()?.starts_with("error");
-            let span = &json["spans"][0];
-            let place =
-                span["file_name"].as_str().map(|f| format!(" ({f}:{})", span["line_start"]));
-            let message = json["message"].as_str().filter(|_| is_error)?;
-            Some(format!("error: {message}{}", place.unwrap_or_default()))
-        }
-        _ => Some(line.trim().to_owned()).filter(|line| !line.is_empty()),
+        Ok(json) if json.is_object() => plain_error(&json).unwrap_or_default(),
+        _ => line.to_owned(),
     };
-    let lines: Vec<String> = log.lines().filter_map(plain).collect();
+    let text = log.lines().map(plain).collect::<Vec<_>>().join("\n");
+    // A longer line is a command, such as the linker's.
+    let is_shown = |line: &&str| (1..=LINE_LENGTH).contains(&line.len());
+    let lines: Vec<&str> = text.lines().map(str::trim).filter(is_shown).collect();
     let first_error = lines.iter().position(|line| line.starts_with("error")).unwrap_or(0);
     let lines = &lines[first_error..];
     if lines.len() <= LINES_OF_LOG {
@@ -79,4 +79,35 @@ pub(super) fn errors_in(log: &str) -> String {
     }
     let half = LINES_OF_LOG / 2;
     format!("{}\n...\n{}", lines[..half].join("\n"), lines[lines.len() - half..].join("\n"))
+}
+
+/// One of rustc's JSON diagnostics as text, if it is an error. Its notes hold a linker's output.
+fn plain_error(json: &serde_json::Value) -> Option<String> {
+    let is_error = json["level"].as_str()?.starts_with("error");
+    let mut text = format!("error: {}", json["message"].as_str().filter(|_| is_error)?);
+    let span = &json["spans"][0];
+    if let Some(file) = span["file_name"].as_str() {
+        text += &format!(" ({file}:{})", span["line_start"]);
+    }
+    for note in json["children"].as_array()?.iter().filter_map(|note| note["message"].as_str()) {
+        text += &format!("\n{note}");
+    }
+    Some(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_linkers_complaint_is_kept_and_its_command_is_not() {
+        let notes =
+            [json!({"message": "cc ".repeat(400)}), json!({"message": "cannot find -lssl"})];
+        let warning = json!({"level": "warning", "message": "unused", "children": []});
+        let error = json!({"level": "error", "message": "linking failed", "children": notes});
+        let log = format!("{warning}\n{error}\n");
+        assert_eq!(errors_in(&log), "error: linking failed\ncannot find -lssl");
+    }
 }

@@ -1,0 +1,46 @@
+//! A bare `ab`: from the source tarball to the table, with a stand-in for x.py.
+
+use perf_harness::result::RunResult;
+
+use crate::lab::expect;
+use crate::sandbox::{ALPHA, Sandbox, read, write};
+
+/// Ends the stand-in, and makes the compiler that it builds pass its work to the host's rustc.
+const WORKING_RUSTC: &str = r#"
+if args[0] == "build" and "--dry-run" not in args:
+    rustc = host_dir / "stage1/bin/rustc"
+    real = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()
+    detour = f"""[ "$*" = '--print sysroot' ] || exec '{real}/bin/rustc' "$@"\n"""
+    rustc.write_text(rustc.read_text().replace("\n", "\n" + detour, 1))
+"#;
+
+#[test]
+fn ab_builds_tests_and_measures_each_only_once() {
+    let sandbox = Sandbox::new();
+    let x = sandbox.path("rust/x.py");
+    write(&x, read(&x) + WORKING_RUSTC);
+    let benchmark =
+        sandbox.path("rust/src/tools/rustc-perf/collector/compile-benchmarks/coercions");
+    write(&benchmark.join("perf-config.json"), r#"{"category": "secondary"}"#);
+    write(&benchmark.join("Cargo.toml"), "[package]\nname = \"coercions\"\n[workspace]\n");
+    write(&benchmark.join("src/lib.rs"), "pub fn f() {}");
+    sandbox.make_tarball();
+    sandbox.script("stage0/bin/cargo", &format!("exec '{}' \"$@\"", env!("CARGO")));
+    sandbox.patch("0001-alpha", &[(ALPHA, "a0", "a1")]);
+
+    let ab = || sandbox.command(&["ab", "--counter", "none", "-o", "result.json"]);
+    let report = expect(&mut ab(), 0, &["patched against base", "4 to do"]);
+    assert!(!report.contains("Note:"), "{report}");
+    let verbs: Vec<_> = sandbox.calls().iter().map(|call| call[..4].to_owned()).collect();
+    assert_eq!(verbs, ["comp", "comp", "test"]);
+    let result = RunResult::load(&sandbox.checkout().join("result.json")).unwrap();
+    let provenance = result.sides.iter().map(|it| (it.config.as_deref(), it.series.is_some()));
+    assert_eq!(provenance.collect::<Vec<_>>(), [(Some("opt"), false), (Some("opt"), true)]);
+
+    let again = ab().output().unwrap();
+    assert!(again.status.success() && !String::from_utf8_lossy(&again.stderr).contains("to do"));
+    assert_eq!(sandbox.calls(), [""; 0]);
+
+    sandbox.patch("0001-alpha", &[(ALPHA, "a0", "a2")]);
+    expect(&mut sandbox.command(&["report"]), 0, &["no longer the current one"]);
+}
