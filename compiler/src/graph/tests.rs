@@ -114,8 +114,18 @@ fn session(
         };
         run(&mut session);
         session.locals.iter_mut().for_each(|local| writer.flush(local));
-        *model = session.new;
-        writer.finish(&graph, &colors, files, compaction).unwrap()
+        let mut new = session.new;
+        let summary = writer.finish(&graph, &colors, files, compaction).unwrap();
+
+        let unreachable = |slot: &u32, node: &Node| node.key.is_none() && !model.contains_key(slot);
+        if new
+            .iter()
+            .all(|(slot, entry)| model.get(slot) == Some(entry) || unreachable(slot, &entry.0))
+        {
+            new.retain(|slot, _| model.contains_key(slot));
+        }
+        *model = new;
+        summary
     })
 }
 
@@ -194,7 +204,12 @@ fn an_unchanged_session_writes_only_the_live_bitmap() {
     edit(&mut history, &mut model, Edit { add: 3000, ..NO_EDIT }, Compaction::AsNeeded, rng);
 
     let before = history.contents();
-    let summary = edit(&mut history, &mut model, NO_EDIT, Compaction::AsNeeded, rng);
+    let summary = session(&mut history, &mut model, Compaction::AsNeeded, |session| {
+        for &slot in session.old.keys() {
+            session.visit(slot, NO_EDIT, &BTreeSet::new(), rng);
+        }
+        session.add(Node { kind: 1, key: None, fingerprint: [0; 16] }, rng);
+    });
     assert_eq!((summary.live, summary.written, summary.folded), (3000, 0, 0));
     let new: Vec<_> = history.contents().into_keys().filter(|n| !before.contains_key(n)).collect();
     assert_eq!(new, ["dep-graph-live-00000001.bin"]);

@@ -126,9 +126,19 @@ impl GraphWriter {
 
         let mut rewritten = BitmapBuf::default();
         let written = {
-            let layer = self.layer.lock().unwrap();
-            let entries = &layer.as_ref().expect("dep graph saved twice").entries;
+            let mut layer = self.layer.lock().unwrap();
+            let layer = layer.as_mut().expect("dep graph saved twice");
             let live = previous.table.live();
+
+            // Even an unchanged rebuild creates a few anonymous nodes. If those are all, no later
+            // session could reach them, and dropping them saves writing the index.
+            if layer.entries.iter().all(|entry| entry.hash == 0 && !live.contains(entry.slot)) {
+                layer.entries.clear();
+                layer.file = Ok(None);
+                layer.path = files.new_path(NAME)?;
+            }
+
+            let entries = &layer.entries;
             entries.iter().filter(|e| live.contains(e.slot)).for_each(|e| rewritten.insert(e.slot));
             entries.len()
         };
