@@ -1,4 +1,4 @@
-"""Stands in for rustc's x.py. Like cargo, it recompiles the files that are newer than its output."""
+"""Stands in for rustc's x.py. Like cargo, it recompiles files that are newer than its output."""
 
 import os
 import pathlib
@@ -13,12 +13,12 @@ host_dir = build_dir / f"{platform.machine()}-unknown-linux-gnu"
 sources = sorted(pathlib.Path("compiler").rglob("*.rs"))
 
 
-def record(line):
+def record(line: str) -> None:
     with open(os.environ["FAKE_CALLS"], "a", encoding="utf-8") as calls:
         print(line, file=calls)
 
 
-def script(path, body):
+def script(path: pathlib.Path, body: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"#!/bin/sh\n{body}\n", encoding="utf-8")
     path.chmod(0o755)
@@ -57,11 +57,13 @@ elif args[0] == "test":
     paths = [arg for arg in args if arg.startswith("tests/")]
     assert "EVERGREEN_SKIP_RUSTDOC" in os.environ
     record(" ".join(["test", args[args.index("--stage") + 1], *paths]))
-    if any("fails" in test.read_text() for path in paths for test in pathlib.Path(path).glob("*.rs")):
+    tests = [test for path in paths for test in pathlib.Path(path).glob("*.rs")]
+    if any("fails" in test.read_text() for test in tests):
         sys.exit("test result: FAILED")
     print("test result: ok")
 elif args[0] == "check":
     record(" ".join(["check", *text.split()]))
 elif args[0] == "fmt":
     sources[-1].write_text("formatted\n")
-    record("|".join(args[args.index("--") :]))
+    separator = args.index("--")
+    record("|".join(args[separator:]))
