@@ -21,6 +21,12 @@ fn perf_counts_are_read_on_plain_and_hybrid_cpus() {
              7000;;cpu_core/instructions:u/;600;66.00;;\n",
             8000,
         ),
+        // These shares of the run are from a report in rust-lang/rustc-perf#1480.
+        (
+            "9000;;cpu_core/instructions:u/;999;99.93;;\n\
+             20;;cpu_atom/instructions:u/;2;0.22;;\n",
+            9020,
+        ),
     ] {
         assert_eq!(perf::parse(&format!("{HEADER}{lines}")).unwrap(), count);
     }
@@ -40,6 +46,12 @@ fn a_missing_or_estimated_count_is_an_error() {
         let message = perf::parse(&format!("{HEADER}{lines}")).unwrap_err().to_string();
         assert!(message.contains(reason), "no `{reason}` in: {message}");
     }
+}
+
+#[test]
+fn output_recorded_on_a_machine_without_counters_is_an_error() {
+    let error = perf::parse(include_str!("fixtures/perf-not-supported.txt")).unwrap_err();
+    assert!(error.to_string().contains("--counter cachegrind"), "{error}");
 }
 
 const PROFILE: &str = "cmd: rustc
