@@ -41,7 +41,7 @@ pub(super) struct Request<'a> {
     pub source: &'a Path,
     /// Where the target folder and the shim's files go.
     pub work: &'a Path,
-    /// A package from crates.io, and the folder that stands in for it.
+    /// A package from the default registry, and the folder that stands in for it.
     pub replacement: Option<(&'a str, &'a Path)>,
 }
 

@@ -97,7 +97,7 @@ impl<'a> Workspace<'a> {
         Ok(Workspace { job, dir, _lock: lock, invocation, dependency: None, done, edit: None })
     }
 
-    /// Prefers a dependency inside the benchmark to one from crates.io.
+    /// Prefers a dependency inside the benchmark to one from the default registry.
     fn choose_dependency(&self) -> Result<Dependency> {
         let libraries = self.invocation.direct_libraries();
         if let Some(local) = libraries.iter().find(|l| l.target.src_path.starts_with(&self.dir)) {
@@ -106,7 +106,7 @@ impl<'a> Workspace<'a> {
         }
         let published = libraries.iter().find_map(|library| {
             let (registry, package) = library.package_id.split_once('#')?;
-            let package = package.split_once('@').filter(|_| registry.contains("crates.io"))?.0;
+            let package = package.split_once('@').filter(|_| registry.contains("/rust-lang/"))?.0;
             let folder = library.manifest_path.parent()?;
             let root_file = library.target.src_path.strip_prefix(folder).ok()?;
             Some(Dependency {
