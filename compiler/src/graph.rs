@@ -68,6 +68,12 @@ impl<B: Bytes> Graph<B> {
         self.table.live().end()
     }
 
+    /// Whether there are no nodes, as in a first session.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.probe_order.is_empty()
+    }
+
     /// Whether `slot` holds a node.
     #[inline]
     pub fn is_live(&self, slot: u32) -> bool {

@@ -204,9 +204,9 @@ impl<B: Bytes> Update<'_, B> {
 
     /// Adds the table to `files`, and returns its live slots.
     ///
-    /// `written` lists the slot and position of each entry of the new layer, which must be
-    /// finished on disk unless there are none. `written_size` is the size of those entries, and
-    /// bounds their positions.
+    /// `written` lists the slot and position of each entry of the new layer, by ascending
+    /// position, and `written_size` is their size. Unless there are none, the layer must be
+    /// finished on disk.
     pub(crate) fn finish(
         self,
         files: &SessionFiles,
@@ -221,12 +221,12 @@ impl<B: Bytes> Update<'_, B> {
             layers.push([id as u64, layer.file.session(), layer.entries_size, kept_size[id]]);
         }
 
-        let mut max_position = 0;
+        let (mut count, mut max_position) = (live.view().count(), 0);
         for (slot, position) in written.clone() {
-            assert!(!live.view().contains(slot), "slot {slot} has two entries");
             live.insert(slot);
-            max_position = max_position.max(position);
+            (count, max_position) = (count + 1, position);
         }
+        assert_eq!(live.view().count(), count, "a slot has two entries");
         assert!(moved.iter().all(|&slot| live.view().contains(slot)), "a live entry was lost");
 
         let new_id = kept_size.iter().position(|&size| size == 0).unwrap() as u64;

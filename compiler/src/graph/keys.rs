@@ -72,29 +72,32 @@ fn duplicate_key(slot: u32, other: u32) -> ! {
     )
 }
 
-/// Appends the flags and the table for the given slots and their hashes.
-pub(super) fn encode(keys: &[(u32, u64)], out: &mut Vec<u8>) {
-    const EMPTY: u32 = u32::MAX;
+/// Returns the flags and the table for the given slots and their hashes.
+pub(super) fn encode(keys: impl Iterator<Item = (u32, u64)> + Clone) -> (u8, ColumnBuf) {
+    let (count, slot_bits) = keys.clone().fold((0, 0), |(n, bits), (slot, _)| (n + 1, bits | slot));
 
     // At three quarters full, a hit takes 2.5 probes on average.
-    let bucket_count = keys.len() + keys.len() / 3 + 1;
-    let max_slot = keys.iter().map(|&(slot, _)| slot).max().unwrap_or(0);
-    let mut buckets = ColumnBuf::new(bucket_count, u64::from(max_slot) << 8 | 0xff);
-    let mut occupants = vec![EMPTY; bucket_count];
+    let bucket_count = count + count / 3 + 1;
+    let mut buckets = ColumnBuf::new(bucket_count, u64::from(slot_bits) << 8 | 0xff);
+    let mut hashes = vec![0; bucket_count];
     let mut flags = 0;
 
-    for (occupant, &(slot, hash)) in (0..).zip(keys) {
+    for (slot, hash) in keys {
         let mut index = first_bucket(hash, bucket_count);
-        while occupants[index] != EMPTY {
-            if keys[occupants[index] as usize].1 == hash {
-                flags = AMBIGUOUS;
+        loop {
+            match hashes.get(index) {
+                Some(0) => break,
+                Some(&other) => {
+                    if other == hash {
+                        flags = AMBIGUOUS;
+                    }
+                    index += 1;
+                }
+                None => index = 0,
             }
-            index = if index + 1 == bucket_count { 0 } else { index + 1 };
         }
-        occupants[index] = occupant;
+        hashes[index] = hash;
         buckets.set(index, u64::from(slot) << 8 | u64::from(tag(hash)));
     }
-
-    out.push(flags);
-    out.extend_from_slice(buckets.bytes());
+    (flags, buckets)
 }

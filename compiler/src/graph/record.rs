@@ -56,41 +56,71 @@ impl Node {
     /// The number of kinds that fit in a record.
     pub const KIND_LIMIT: usize = 1 << KIND_BITS;
 
+    /// The most bytes that a record with this many edges takes.
+    #[inline]
+    pub(super) fn max_size(edge_count: usize) -> usize {
+        7 + 4 * edge_count + 32
+    }
+
+    /// Writes the record to the start of `out`, which has room for [`Self::max_size`] bytes, and
+    /// returns its size.
     #[inline]
     pub(super) fn encode(
         &self,
         edges: impl ExactSizeIterator<Item = u32> + Clone,
-        out: &mut Vec<u8>,
-    ) {
+        out: &mut [u8],
+    ) -> usize {
         debug_assert!(usize::from(self.kind) < Node::KIND_LIMIT);
         let count = edges.len();
         let width = edges.clone().fold(1, |all, edge| all | edge).ilog2() as usize / 8 + 1;
-        let hashed = self.fingerprint != [0; 16];
+        let hashed = u128::from_ne_bytes(self.fingerprint) != 0;
 
         let mut head = self.kind | ((width - 1) as u16) << WIDTH_SHIFT;
         head |= if self.key.is_some() { HAS_KEY } else { 0 };
         head |= if hashed { HAS_FINGERPRINT } else { 0 };
-        let [low, high] = head.to_le_bytes();
-        if count < usize::from(LONG_COUNT) {
-            out.extend_from_slice(&[low, high, count as u8]);
-        } else {
-            out.extend_from_slice(&[low, high, LONG_COUNT]);
-            out.extend_from_slice(&u32::try_from(count).unwrap().to_le_bytes());
-        }
+        let mut size = encode_head(head, u32::try_from(count).unwrap(), out);
 
-        // Writing four bytes and taking some back is faster than a copy of variable length.
-        for edge in edges {
-            let end = out.len() + width;
-            out.extend_from_slice(&edge.to_le_bytes());
-            out.truncate(end);
+        let edge_bytes = &mut out[size..][..count * width];
+        match width {
+            1 => encode_edges::<1>(edges, edge_bytes),
+            2 => encode_edges::<2>(edges, edge_bytes),
+            3 => encode_edges::<3>(edges, edge_bytes),
+            _ => encode_edges::<4>(edges, edge_bytes),
         }
+        size += count * width;
 
+        let fields = out[size..].first_chunk_mut::<32>().unwrap();
+        let mut fields_len = 0;
         if let Some(key) = &self.key {
-            out.extend_from_slice(key);
+            fields[..16].copy_from_slice(key);
+            fields_len = 16;
         }
-        if hashed {
-            out.extend_from_slice(&self.fingerprint);
-        }
+        fields[fields_len..][..16].copy_from_slice(&self.fingerprint);
+        size + fields_len + if hashed { 16 } else { 0 }
+    }
+}
+
+/// Writes the head and the edge count, and returns their size.
+#[inline]
+fn encode_head(head: u16, edge_count: u32, out: &mut [u8]) -> usize {
+    let out = out.first_chunk_mut::<7>().unwrap();
+    out[..2].copy_from_slice(&head.to_le_bytes());
+    if edge_count < u32::from(LONG_COUNT) {
+        out[2] = edge_count as u8;
+        3
+    } else {
+        out[2] = LONG_COUNT;
+        out[3..].copy_from_slice(&edge_count.to_le_bytes());
+        7
+    }
+}
+
+/// A first build spends most of its time on the graph here. A constant width leaves a loop with
+/// no bounds check and no copy of variable length.
+#[inline(always)]
+fn encode_edges<const WIDTH: usize>(edges: impl Iterator<Item = u32>, out: &mut [u8]) {
+    for (bytes, edge) in out.as_chunks_mut::<WIDTH>().0.iter_mut().zip(edges) {
+        bytes.copy_from_slice(&edge.to_le_bytes()[..WIDTH]);
     }
 }
 
@@ -159,15 +189,15 @@ impl<'a> Record<'a> {
         head_len + self.rest_len()
     }
 
-    pub(super) fn copy_to(self, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.head.to_le_bytes());
-        if self.edge_count < u32::from(LONG_COUNT) {
-            out.push(self.edge_count as u8);
-        } else {
-            out.push(LONG_COUNT);
-            out.extend_from_slice(&self.edge_count.to_le_bytes());
-        }
-        out.extend_from_slice(&self.rest[..self.rest_len()]);
+    /// Like [`Node::encode`].
+    pub(super) fn copy_to(self, out: &mut [u8]) -> usize {
+        let (head_len, rest_len) = (encode_head(self.head, self.edge_count, out), self.rest_len());
+        out[head_len..][..rest_len].copy_from_slice(&self.rest[..rest_len]);
+        head_len + rest_len
+    }
+
+    pub(super) fn edge_count(self) -> usize {
+        self.edge_count as usize
     }
 
     #[inline]

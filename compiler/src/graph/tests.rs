@@ -257,10 +257,9 @@ fn slots_and_files_stay_bounded() {
 #[test]
 fn edges_of_every_width_round_trip() {
     for max in [0, 0xff, 0x100, 0xffff, 0x1_0000, 0xff_ffff, 0x100_0000, 0x7fff_ffff] {
-        let (edges, mut bytes) = ([max, 0, max / 2], Vec::new());
-        Node { kind: 1, key: None, fingerprint: [0; 16] }.encode(edges.into_iter(), &mut bytes);
-        let size = bytes.len();
-        bytes.extend([0xff; 16]);
+        let (edges, mut bytes) = ([max, 0, max / 2], vec![0xff; Node::max_size(3)]);
+        let node = Node { kind: 1, key: None, fingerprint: [0; 16] };
+        let size = node.encode(edges.into_iter(), &mut bytes);
         let record = super::Record::decode(&bytes).unwrap();
         assert_eq!(record.size(), size);
         assert!(record.edges().eq(edges));

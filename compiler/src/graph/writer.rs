@@ -28,7 +28,9 @@ pub struct GraphWriter {
 #[derive(Default)]
 pub struct LocalWriter {
     batch: SlotBatch,
+    /// Records fill the first `buffered` bytes. The rest is initialized, to be written in place.
     buffer: Vec<u8>,
+    buffered: usize,
     entries: Vec<Entry>,
 }
 
@@ -84,9 +86,8 @@ impl GraphWriter {
         node: &Node,
         edges: impl ExactSizeIterator<Item = u32> + Clone,
     ) {
-        let start = local.buffer.len();
-        node.encode(edges, &mut local.buffer);
-        self.end_record(local, slot, start, node.kind, node.key.as_ref());
+        let size = node.encode(edges.clone(), local.reserve(edges.len()));
+        self.end_record(local, slot, size, node.kind, node.key.as_ref());
     }
 
     #[inline]
@@ -94,13 +95,14 @@ impl GraphWriter {
         &self,
         local: &mut LocalWriter,
         slot: u32,
-        start: usize,
+        size: usize,
         kind: u16,
         key: Option<&Key>,
     ) {
-        let size = u32::try_from(local.buffer.len() - start).unwrap();
-        local.entries.push(Entry { slot, size, hash: key.map_or(0, |key| keys::hash(kind, key)) });
-        if local.buffer.len() > FLUSH_THRESHOLD {
+        let hash = key.map_or(0, |key| keys::hash(kind, key));
+        local.entries.push(Entry { slot, size: u32::try_from(size).unwrap(), hash });
+        local.buffered += size;
+        if local.buffered > FLUSH_THRESHOLD {
             self.flush(local);
         }
     }
@@ -109,9 +111,8 @@ impl GraphWriter {
     pub fn flush(&self, local: &mut LocalWriter) {
         let mut layer = self.layer.lock().unwrap();
         let layer = layer.as_mut().expect("node written after the dep graph was saved");
-        layer.write(&local.buffer);
+        layer.write(&local.buffer[..mem::take(&mut local.buffered)]);
         layer.entries.append(&mut local.entries);
-        local.buffer.clear();
     }
 
     /// Adds the new graph to `files`: the written nodes, and those of `previous` with a color.
@@ -139,7 +140,12 @@ impl GraphWriter {
             }
 
             let entries = &layer.entries;
-            entries.iter().filter(|e| live.contains(e.slot)).for_each(|e| rewritten.insert(e.slot));
+            if !previous.is_empty() {
+                entries
+                    .iter()
+                    .filter(|e| live.contains(e.slot))
+                    .for_each(|e| rewritten.insert(e.slot));
+            }
             entries.len()
         };
         let update = previous.table.update(
@@ -150,9 +156,9 @@ impl GraphWriter {
 
         let mut local = LocalWriter::default();
         for &slot in &update.moved {
-            let (record, start) = (record(slot), local.buffer.len());
-            record.copy_to(&mut local.buffer);
-            self.end_record(&mut local, slot, start, record.kind(), record.key());
+            let record = record(slot);
+            let size = record.copy_to(local.reserve(record.edge_count()));
+            self.end_record(&mut local, slot, size, record.kind(), record.key());
         }
         self.flush(&mut local);
 
@@ -178,6 +184,18 @@ impl GraphWriter {
     }
 }
 
+impl LocalWriter {
+    /// Returns room for the next record.
+    #[inline]
+    fn reserve(&mut self, edge_count: usize) -> &mut [u8] {
+        let size = Node::max_size(edge_count);
+        if self.buffer.len() < self.buffered + size {
+            self.buffer.resize(FLUSH_THRESHOLD + size, 0);
+        }
+        &mut self.buffer[self.buffered..]
+    }
+}
+
 impl LayerFile {
     fn write(&mut self, bytes: &[u8]) {
         if bytes.is_empty() {
@@ -193,9 +211,9 @@ impl LayerFile {
     fn finish(mut self) -> Result<Vec<Entry>, IoError> {
         if !self.entries.is_empty() {
             let keyed = self.entries.iter().filter(|entry| entry.hash != 0);
-            let mut table = Vec::new();
-            keys::encode(&keyed.map(|e| (e.slot, e.hash)).collect::<Vec<_>>(), &mut table);
-            self.write(&table);
+            let (flags, buckets) = keys::encode(keyed.map(|entry| (entry.slot, entry.hash)));
+            self.write(&[flags]);
+            self.write(buckets.bytes());
         }
         self.file.map_err(IoError::at(&self.path))?;
         Ok(self.entries)
