@@ -1,4 +1,5 @@
 #!/bin/sh
+# shellcheck disable=SC3013 # `-ef` is in POSIX.1-2024, and dash has always had it.
 # Cargo's RUSTC_WRAPPER. It compiles dependencies and build scripts, and for the crates of the
 # package under test only writes down how cargo would have compiled them.
 case $CARGO_CRATE_NAME in '' | build_script_*) exec "$@" ;; esac
