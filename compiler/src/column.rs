@@ -7,6 +7,8 @@
 //! The width is that of the largest entry. A column ends its file, so it is found from the end,
 //! and its trailer lets any entry be read as eight bytes and a mask.
 
+use std::ops::Range;
+
 use crate::bytes::{push_u64, take_u64, u64_at};
 
 const TRAILER_LEN: usize = 16;
@@ -44,6 +46,11 @@ impl Column {
         self.start
     }
 
+    /// Where the entries are.
+    pub(crate) fn range(&self) -> Range<usize> {
+        self.start..self.start + self.len * self.width
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.len
@@ -62,8 +69,9 @@ impl ColumnBuf {
     /// Returns `len` zeros, wide enough to be set to anything up to `max`.
     pub(crate) fn new(len: usize, max: u64) -> ColumnBuf {
         let column = Column::new(0, len, (max | 1).ilog2() as usize / 8 + 1);
-        let mut bytes = Vec::with_capacity(len * column.width + TRAILER_LEN);
-        bytes.resize(len * column.width, 0);
+        // Zeroed memory comes straight from the system, with no need to fill it.
+        let mut bytes = vec![0; len * column.width + TRAILER_LEN];
+        bytes.truncate(len * column.width);
         push_u64(&mut bytes, len as u64);
         push_u64(&mut bytes, column.width as u64);
         ColumnBuf { column, bytes }
@@ -88,6 +96,10 @@ impl ColumnBuf {
         assert!(index < len && value <= mask);
         let word = self.bytes[index * width..].first_chunk_mut().unwrap();
         *word = (u64::from_le_bytes(*word) & !mask | value).to_le_bytes();
+    }
+
+    pub(crate) fn entries_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.column.range()]
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

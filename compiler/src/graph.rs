@@ -23,11 +23,14 @@
 //! free from the next session on. It cannot be reused sooner: until a session ends, a node
 //! without a color may still be visited.
 
+use std::cmp::Reverse;
+
 pub use self::colors::{Color, Colors};
+use self::keys::KeyTable;
 pub use self::record::{Edges, Fingerprint, Key, Node, Record};
 pub use self::writer::{GraphSummary, GraphWriter, LocalWriter};
 use crate::files::{Bytes, LoadError, PreviousFiles};
-use crate::table::Table;
+use crate::table::{Layer, Table};
 
 mod colors;
 mod keys;
@@ -43,13 +46,13 @@ pub const NAME: &str = "dep-graph";
 /// The graph that the previous session left.
 pub struct Graph<B> {
     table: Table<B>,
-    /// The ids of the layers, in the order in which to look for a key: largest first.
-    probe_order: Vec<usize>,
+    /// The id and key table of each layer, in the order in which to look for a key: largest first.
+    key_tables: Vec<(usize, KeyTable)>,
 }
 
 impl<B: Bytes> Default for Graph<B> {
     fn default() -> Graph<B> {
-        Graph { table: Table::empty(NAME), probe_order: Vec::new() }
+        Graph { table: Table::empty(NAME), key_tables: Vec::new() }
     }
 }
 
@@ -57,10 +60,13 @@ impl<B: Bytes> Graph<B> {
     /// Takes the graph's files. This does not look at any node.
     pub fn open(files: &mut PreviousFiles<B>) -> Result<Graph<B>, LoadError> {
         let table = Table::open(NAME, files)?;
-        let mut layers: Vec<_> = table.layers().collect();
-        layers.sort_by_key(|(_, layer)| std::cmp::Reverse(layer.column.len()));
-        let probe_order = layers.into_iter().map(|(id, _)| id).collect();
-        Ok(Graph { table, probe_order })
+        let mut key_tables = Vec::new();
+        for (id, Layer { file, column, .. }) in table.layers() {
+            let keys = KeyTable::open(file.bytes(), *column).ok_or_else(|| file.damaged())?;
+            key_tables.push((id, keys));
+        }
+        key_tables.sort_by_key(|(_, keys)| Reverse(keys.size()));
+        Ok(Graph { table, key_tables })
     }
 
     /// One more than the highest slot that holds a node.
@@ -71,7 +77,7 @@ impl<B: Bytes> Graph<B> {
     /// Whether there are no nodes, as in a first session.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.probe_order.is_empty()
+        self.key_tables.is_empty()
     }
 
     /// Whether `slot` holds a node.
@@ -94,13 +100,15 @@ impl<B: Bytes> Graph<B> {
     ///
     /// If there are two, which means that two different queries had the same key fingerprint.
     #[inline]
-    pub fn find(&self, kind: u16, key: &Key) -> Option<(u32, Record<'_>)> {
+    pub fn find(&self, kind: u16, key: Key) -> Option<(u32, Record<'_>)> {
         let hash = keys::hash(kind, key);
         // A key table also lists nodes that have died since, whose slots may have been reused.
         let check = |slot| {
             let record = self.is_live(slot).then(|| self.record(slot))??;
             (record.kind() == kind && record.key() == Some(key)).then_some(record)
         };
-        self.probe_order.iter().find_map(|&id| keys::find(self.table.layer(id)?, hash, check))
+        self.key_tables
+            .iter()
+            .find_map(|(id, keys)| keys.find(self.table.layer(*id)?.file.bytes(), hash, check))
     }
 }

@@ -4,20 +4,22 @@
 //!
 //! - Up to [`plan::MAX_LAYERS`] *layers*, `{name}-{session}.bin`. Each holds the entries that one
 //!   session wrote, in a format that belongs to the user of the table.
-//! - The *index*, `{name}-index-{session}.bin`: a [`Column`] with the [`Location`] of each slot's
-//!   entry. A session that writes no entry inherits it, so it says nothing about dead slots.
+//! - The column of the [`index`], `{name}-index-{session}.bin`, with the [`Location`] of each
+//!   slot's entry.
 //! - The *state*, `{name}-live-{session}.bin`, which every session writes: the number of layers,
-//!   for each its id, session, and the size of all and of its live entries, and then a bitmap of
-//!   the live slots.
+//!   for each its id, session, and the size of all and of its live entries, then the corrections
+//!   to the index, and a bitmap of the live slots.
 //!
-//! Opening a table takes constant time. An entry that died or was replaced stays in its layer
-//! until [`plan`] retires that layer, and its live entries move to the session's new one.
+//! Opening a table reads no entry. An entry that died or was replaced stays in its layer until
+//! [`plan`] retires that layer, and its live entries move to the session's new one.
 
+use self::index::{Index, NewIndex};
 use crate::bitmap::{Bitmap, BitmapBuf};
 use crate::bytes::{push_u64, take_u64};
-use crate::column::{Column, ColumnBuf};
+use crate::column::Column;
 use crate::files::{Bytes, IoError, LoadError, PreviousFile, PreviousFiles, SessionFiles};
 
+mod index;
 pub(crate) mod plan;
 
 const LAYER_ID_BITS: u32 = 3;
@@ -35,8 +37,7 @@ pub(crate) struct Table<B> {
 struct Stored<B> {
     state: PreviousFile<B>,
     bitmap_start: usize,
-    index: PreviousFile<B>,
-    locations: Column,
+    index: Index<B>,
 }
 
 /// A layer's file ends with a column, which its user is free to fill.
@@ -91,7 +92,6 @@ impl<B: Bytes> Table<B> {
         let mut table = Table::empty(name);
         let state = files.take(&table.state_stem())?;
         let index = files.take(&table.index_stem())?;
-        let locations = Column::at_end_of(index.bytes()).ok_or_else(|| index.damaged())?;
 
         let mut rest = state.bytes();
         let mut next = || take_u64(&mut rest).ok_or_else(|| state.damaged());
@@ -109,12 +109,12 @@ impl<B: Bytes> Table<B> {
             table.layers[id as usize] = Some(Layer { file, column, entries_size, live_size });
         }
 
-        let slots = Bitmap(rest).end();
-        if !rest.len().is_multiple_of(8) || slots > locations.len() || slots > SLOT_LIMIT as usize {
+        let index = Index::open(index, &mut rest).ok_or_else(|| state.damaged())?;
+        if !rest.len().is_multiple_of(8) || Bitmap(rest).end() > SLOT_LIMIT as usize {
             return Err(state.damaged());
         }
         let bitmap_start = state.bytes().len() - rest.len();
-        table.stored = Some(Stored { state, bitmap_start, index, locations });
+        table.stored = Some(Stored { state, bitmap_start, index });
         Ok(table)
     }
 
@@ -129,8 +129,7 @@ impl<B: Bytes> Table<B> {
     /// Finds the entry of a live slot. The result for a dead slot is meaningless.
     #[inline]
     pub(crate) fn locate(&self, slot: u32) -> Option<Location> {
-        let stored = self.stored.as_ref()?;
-        let packed = stored.locations.get(stored.index.bytes(), slot as usize)?;
+        let packed = self.stored.as_ref()?.index.get(slot)?;
         Some(Location { layer: packed as usize % LAYER_IDS, position: packed >> LAYER_ID_BITS })
     }
 
@@ -213,7 +212,7 @@ impl<B: Bytes> Update<'_, B> {
         written: impl Iterator<Item = (u32, u64)> + Clone,
         written_size: u64,
     ) -> Result<BitmapBuf, IoError> {
-        let Update { table, kept: mut live, kept_size, moved, .. } = self;
+        let Update { table, kept, kept_size, moved, .. } = self;
 
         let mut layers = Vec::new();
         for (id, layer) in table.layers().filter(|&(id, _)| kept_size[id] > 0) {
@@ -221,12 +220,13 @@ impl<B: Bytes> Update<'_, B> {
             layers.push([id as u64, layer.file.session(), layer.entries_size, kept_size[id]]);
         }
 
-        let (mut count, mut max_position) = (live.view().count(), 0);
+        let mut live = BitmapBuf::copy_of(kept.view());
+        let (mut count, mut max_position) = (0, 0);
         for (slot, position) in written.clone() {
             live.insert(slot);
             (count, max_position) = (count + 1, position);
         }
-        assert_eq!(live.view().count(), count, "a slot has two entries");
+        assert_eq!(live.view().count(), kept.view().count() + count, "a slot has two entries");
         assert!(moved.iter().all(|&slot| live.view().contains(slot)), "a live entry was lost");
 
         let new_id = kept_size.iter().position(|&size| size == 0).unwrap() as u64;
@@ -235,25 +235,21 @@ impl<B: Bytes> Update<'_, B> {
             layers.push([new_id, files.session(), written_size, written_size]);
         }
 
-        match &table.stored {
-            Some(stored) if written_size == 0 => files.keep(&stored.index),
-            stored => {
-                let pack = |position: u64| position << LAYER_ID_BITS | new_id;
-                let (len, max) = (live.view().end(), pack(max_position));
-                let mut index = match stored {
-                    Some(old) if layers.len() > 1 => {
-                        ColumnBuf::copy_of(old.locations, old.index.bytes(), len, max)
-                    }
-                    _ => ColumnBuf::new(len, max),
-                };
-                written.for_each(|(slot, position)| index.set(slot as usize, pack(position)));
-                files.write(&table.index_stem(), index.bytes())?;
-            }
+        let old = table.stored.as_ref().map(|stored| &stored.index);
+        let pack = |position: u64| position << LAYER_ID_BITS | new_id;
+        let written = written.map(|(slot, position)| (slot, pack(position)));
+        let index =
+            NewIndex::new(old, kept.view(), written, count, pack(max_position), live.view().end());
+        if let Some(column) = &index.column {
+            files.write(&table.index_stem(), column.bytes())?;
+        } else if let Some(old) = old {
+            files.keep(&old.file);
         }
 
         let mut state = Vec::new();
         push_u64(&mut state, layers.len() as u64);
         layers.into_iter().flatten().for_each(|field| push_u64(&mut state, field));
+        index.push_corrections(&mut state);
         state.extend_from_slice(live.view().trimmed());
         files.write(&table.state_stem(), &state)?;
 

@@ -1,24 +1,27 @@
 //! The stored form of one node.
 //!
 //! ```text
-//! head (2 bytes)   kind, bytes per edge, and whether the key and the fingerprint are present
+//! head (2 bytes)   kind, bytes per edge, size of the key, and whether there is a fingerprint
 //! count (1 byte)   number of edges, or 255 followed by that number in 4 bytes
 //! edges            slots, each as wide as the largest needs
-//! key (16 bytes)   absent for anonymous nodes, which are only ever reached by an edge
+//! key (16 bytes)   absent for anonymous nodes, which are only ever reached by an edge;
+//!                  the second half, and then the first unless it is zero
 //! fingerprint (16 bytes)   absent if it is zero, as for results that are not hashed
 //! ```
 //!
 //! Edges come first because marking reads nothing else. A record does not mention its own slot or
 //! position, so folding a layer copies it as it is.
 
-const KIND_BITS: u32 = 12;
+const KIND_BITS: u32 = 11;
 const WIDTH_SHIFT: u32 = KIND_BITS;
-const HAS_KEY: u16 = 1 << 14;
+const KEY_HALVES_SHIFT: u32 = WIDTH_SHIFT + 2;
 const HAS_FINGERPRINT: u16 = 1 << 15;
 const LONG_COUNT: u8 = u8::MAX;
 
 /// The fingerprint of a query key. With the node's kind, it identifies the node.
-pub type Key = [u8; 16];
+///
+/// If most keys share their first half, callers should make that half zero: it then takes no space.
+pub type Key = [u64; 2];
 
 /// The fingerprint of a query result.
 pub type Fingerprint = [u8; 16];
@@ -74,9 +77,10 @@ impl Node {
         let count = edges.len();
         let width = edges.clone().fold(1, |all, edge| all | edge).ilog2() as usize / 8 + 1;
         let hashed = u128::from_ne_bytes(self.fingerprint) != 0;
+        let key_halves = self.key.map_or(0, |[first, _]| 1 + usize::from(first != 0));
 
         let mut head = self.kind | ((width - 1) as u16) << WIDTH_SHIFT;
-        head |= if self.key.is_some() { HAS_KEY } else { 0 };
+        head |= (key_halves as u16) << KEY_HALVES_SHIFT;
         head |= if hashed { HAS_FINGERPRINT } else { 0 };
         let mut size = encode_head(head, u32::try_from(count).unwrap(), out);
 
@@ -90,13 +94,11 @@ impl Node {
         size += count * width;
 
         let fields = out[size..].first_chunk_mut::<32>().unwrap();
-        let mut fields_len = 0;
-        if let Some(key) = &self.key {
-            fields[..16].copy_from_slice(key);
-            fields_len = 16;
-        }
-        fields[fields_len..][..16].copy_from_slice(&self.fingerprint);
-        size + fields_len + if hashed { 16 } else { 0 }
+        let [first, second] = self.key.unwrap_or_default();
+        fields[..8].copy_from_slice(&second.to_le_bytes());
+        fields[8..16].copy_from_slice(&first.to_le_bytes());
+        fields[8 * key_halves..][..16].copy_from_slice(&self.fingerprint);
+        size + 8 * key_halves + if hashed { 16 } else { 0 }
     }
 }
 
@@ -145,11 +147,14 @@ impl<'a> Record<'a> {
 
     /// See [`Node::key`].
     #[inline]
-    pub fn key(self) -> Option<&'a Key> {
-        if self.head & HAS_KEY == 0 {
-            return None;
+    pub fn key(self) -> Option<Key> {
+        // The key table's trailer follows the last record, so there are always 16 bytes.
+        let halves = u128::from_le_bytes(*self.rest.get(self.edges_len()..)?.first_chunk()?);
+        match self.key_len() {
+            0 => None,
+            8 => Some([0, halves as u64]),
+            _ => Some([(halves >> 64) as u64, halves as u64]),
         }
-        self.rest.get(self.edges_len()..)?.first_chunk()
     }
 
     /// See [`Node::fingerprint`].
@@ -158,7 +163,7 @@ impl<'a> Record<'a> {
         if self.head & HAS_FINGERPRINT == 0 {
             return [0; 16];
         }
-        let start = self.edges_len() + self.field_len(HAS_KEY);
+        let start = self.edges_len() + self.key_len();
         *self.rest[start..].first_chunk().expect("the record is within its file")
     }
 
@@ -211,12 +216,12 @@ impl<'a> Record<'a> {
     }
 
     #[inline]
-    fn field_len(self, flag: u16) -> usize {
-        if self.head & flag == 0 { 0 } else { 16 }
+    fn key_len(self) -> usize {
+        usize::from(self.head >> KEY_HALVES_SHIFT) % 4 * 8
     }
 
     fn rest_len(self) -> usize {
-        self.edges_len() + self.field_len(HAS_KEY) + self.field_len(HAS_FINGERPRINT)
+        self.edges_len() + self.key_len() + if self.head & HAS_FINGERPRINT == 0 { 0 } else { 16 }
     }
 }
 

@@ -88,7 +88,9 @@ impl Session<'_> {
 fn random_node(rng: &mut StdRng) -> Node {
     Node {
         kind: rng.random_range(0..Node::KIND_LIMIT as u16),
-        key: rng.random_bool(0.8).then(|| rng.random()),
+        key: rng
+            .random_bool(0.8)
+            .then(|| [rng.random::<u64>() * rng.random_range(0..2), rng.random()]),
         fingerprint: if rng.random_bool(0.8) { rng.random() } else { [0; 16] },
     }
 }
@@ -156,13 +158,13 @@ fn check(history: &History, model: &Model, before: &Model) {
     let mut keys = BTreeMap::new();
     for (&slot, (node, edges)) in model {
         let record = graph.record(slot).unwrap();
-        let key = record.key().copied();
+        let key = record.key();
         assert_eq!(Node { kind: record.kind(), key, fingerprint: record.fingerprint() }, *node);
         assert_eq!(record.edges().collect::<Vec<_>>(), *edges);
         keys.insert((node.kind, node.key), slot);
     }
     for (node, _) in model.values().chain(before.values()) {
-        if let Some(key) = &node.key {
+        if let Some(key) = node.key {
             let found = graph.find(node.kind, key).map(|(slot, _)| slot);
             assert_eq!(found, keys.get(&(node.kind, node.key)).copied());
         }
@@ -213,6 +215,35 @@ fn an_unchanged_session_writes_only_the_live_bitmap() {
     assert_eq!((summary.live, summary.written, summary.folded), (3000, 0, 0));
     let new: Vec<_> = history.contents().into_keys().filter(|n| !before.contains_key(n)).collect();
     assert_eq!(new, ["dep-graph-live-00000001.bin"]);
+}
+
+#[test]
+fn the_index_is_written_only_when_many_records_have_changed() {
+    let rng = &mut StdRng::seed_from_u64(0);
+    let (mut history, mut model) = (History::new(), Model::new());
+    edit(&mut history, &mut model, Edit { add: 3000, ..NO_EDIT }, Compaction::AsNeeded, rng);
+
+    let mut indices = BTreeSet::new();
+    for _ in 0..20 {
+        let before = model.clone();
+        edit(&mut history, &mut model, Edit { add: 5, ..NO_EDIT }, Compaction::AsNeeded, rng);
+        check(&history, &model, &before);
+        indices.extend(history.contents().into_keys().filter(|name| name.contains("index")));
+    }
+    assert!(indices.contains("dep-graph-index-00000000.bin"));
+    assert!((2..8).contains(&indices.len()), "{indices:?}");
+}
+
+#[test]
+fn half_a_key_takes_half_the_space() {
+    let size = |key| {
+        let (node, mut bytes) = (Node { kind: 1, key, fingerprint: [9; 16] }, [0; 64]);
+        let size = node.encode([].into_iter(), &mut bytes);
+        let record = super::Record::decode(&bytes).unwrap();
+        assert_eq!((record.key(), record.fingerprint(), record.size()), (key, [9; 16], size));
+        size
+    };
+    assert_eq!([None, Some([0, 0]), Some([0, 7]), Some([7, 0])].map(size), [19, 27, 27, 35]);
 }
 
 #[test]
@@ -270,13 +301,13 @@ fn edges_of_every_width_round_trip() {
 #[should_panic = "have the same kind and key fingerprint"]
 fn two_nodes_with_one_key_are_noticed() {
     let rng = &mut StdRng::seed_from_u64(0);
-    let node = Node { kind: 1, key: Some([7; 16]), fingerprint: [0; 16] };
+    let node = Node { kind: 1, key: Some([7; 2]), fingerprint: [0; 16] };
     let mut history = History::new();
     session(&mut history, &mut Model::new(), Compaction::AsNeeded, |session| {
         session.add(node, rng);
         session.add(node, rng);
     });
-    Graph::open(&mut history.load().unwrap()).unwrap().find(1, &[7; 16]);
+    Graph::open(&mut history.load().unwrap()).unwrap().find(1, [7; 2]);
 }
 
 #[test]

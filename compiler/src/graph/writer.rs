@@ -87,7 +87,7 @@ impl GraphWriter {
         edges: impl ExactSizeIterator<Item = u32> + Clone,
     ) {
         let size = node.encode(edges.clone(), local.reserve(edges.len()));
-        self.end_record(local, slot, size, node.kind, node.key.as_ref());
+        self.end_record(local, slot, size, node.kind, node.key);
     }
 
     #[inline]
@@ -97,7 +97,7 @@ impl GraphWriter {
         slot: u32,
         size: usize,
         kind: u16,
-        key: Option<&Key>,
+        key: Option<Key>,
     ) {
         let hash = key.map_or(0, |key| keys::hash(kind, key));
         local.entries.push(Entry { slot, size: u32::try_from(size).unwrap(), hash });

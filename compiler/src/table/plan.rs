@@ -16,7 +16,7 @@ mod tests;
 pub(crate) const MAX_LAYERS: usize = LAYER_IDS;
 
 /// At most one part in this many of the kept layers is dead.
-pub(crate) const DEAD_SHARE: u64 = 8;
+pub(crate) const DEAD_SHARE: u64 = 16;
 
 /// How much of a layer's file is still needed.
 #[derive(Clone, Copy, Debug)]

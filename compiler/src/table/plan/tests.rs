@@ -14,7 +14,7 @@ fn retired(layers: &[(u64, u64)], compaction: Compaction) -> Vec<usize> {
 
 #[test]
 fn a_little_dead_data_is_left_alone_unless_forced() {
-    let layers = [(1000, 950), (20, 1)];
+    let layers = [(1000, 970), (20, 1)];
     assert_eq!(retired(&layers, Compaction::AsNeeded), []);
     assert_eq!(retired(&layers, Compaction::Forced), [0, 1]);
 }
