@@ -35,8 +35,9 @@ macro_rules! items {
 
 pub(super) const ITEMS: &[Template] = items![
     "async" "closures" "coroutine" "drop-glue" "foreign" "generics" "global-asm" "hygiene"
-    "layout" "linkage" "locations" "macro-generic" "nested-pointers" "opaque" "pointers"
-    "post-mono" "sleeper" "statics" "thread-local" "uses-derive" "uses-extra" "vtable" "warnings"
+    "layout" "linkage" "liveness" "locations" "macro-generic" "nested-pointers" "opaque" "pointers"
+    "post-mono" "reachable" "scopes" "sleeper" "statics" "thread-local" "uses-derive" "uses-extra"
+    "vtable" "warnings"
 ];
 
 pub(super) const BASE: Template = template!("roots", "base");
