@@ -143,12 +143,13 @@ impl<B: Bytes> Table<B> {
     }
 
     /// Drops the entries for which `keep` is false, and decides which layers to retire.
-    /// `size_of` measures the entry of a slot.
+    /// `size_of` measures the entry of a slot. One part in `dead_share` of the table may be dead.
     #[inline]
     pub(crate) fn update(
         &self,
         keep: impl Fn(u32) -> bool,
         size_of: impl Fn(u32) -> u64,
+        dead_share: u64,
         compaction: Compaction,
     ) -> Update<'_, B> {
         let layer_of = |slot| self.locate(slot).expect("every live slot is in the index").layer;
@@ -170,7 +171,8 @@ impl<B: Bytes> Table<B> {
             let live = u128::from(size) * u128::from(kept_size[id]);
             plan::Usage { id, size, live: live.div_ceil(layer.entries_size.into()) as u64 }
         });
-        let retired = plan::layers_to_retire(usage.filter(|u| u.live > 0).collect(), compaction);
+        let retired =
+            plan::layers_to_retire(usage.filter(|u| u.live > 0).collect(), dead_share, compaction);
 
         let mut moved = Vec::new();
         if !retired.is_empty() {

@@ -28,6 +28,10 @@ pub const NAME: &str = "query-values";
 /// Segment ids are less than this. An id means nothing outside the current session.
 pub const SEGMENT_IDS: usize = LAYER_IDS;
 
+/// At most one part in this many of the segments is dead. Compaction decodes every value, and one
+/// edit can replace a tenth of the bytes, through a few values that describe the whole crate.
+const DEAD_SHARE: u64 = 5;
+
 /// The values that the previous session left.
 pub struct Values<B> {
     table: Table<B>,
@@ -102,7 +106,7 @@ impl<B: Bytes> Values<B> {
     ) -> SegmentWriter<'a, B> {
         let offset = |slot, n| self.boundary(slot, n).expect("every live value has a position").1;
         let size_of = |slot| offset(slot, 1) - offset(slot, 0);
-        let update = self.table.update(is_valid, size_of, compaction);
+        let update = self.table.update(is_valid, size_of, DEAD_SHARE, compaction);
         SegmentWriter { update, files, slots: Vec::new(), offsets: Vec::new(), end: 0 }
     }
 

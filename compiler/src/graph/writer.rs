@@ -17,6 +17,10 @@ use crate::files::{Bytes, IoError, SessionFiles};
 
 const FLUSH_THRESHOLD: usize = 64 * 1024;
 
+/// At most one part in this many of the layers is dead. The graph is most of the cache, and
+/// folding it only copies bytes.
+const DEAD_SHARE: u64 = 16;
+
 /// The part of the writer that threads share.
 pub struct GraphWriter {
     slots: SlotAllocator,
@@ -151,6 +155,7 @@ impl GraphWriter {
         let update = previous.table.update(
             |slot| colors.get(slot) != Color::Unknown && !rewritten.view().contains(slot),
             |slot| record(slot).size() as u64,
+            DEAD_SHARE,
             compaction,
         );
 

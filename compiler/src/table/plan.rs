@@ -15,9 +15,6 @@ mod tests;
 /// key table to probe.
 pub(crate) const MAX_LAYERS: usize = LAYER_IDS;
 
-/// At most one part in this many of the kept layers is dead.
-pub(crate) const DEAD_SHARE: u64 = 16;
-
 /// How much of a layer's file is still needed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Usage {
@@ -26,8 +23,13 @@ pub(crate) struct Usage {
     pub(crate) live: u64,
 }
 
-/// Returns the ids of the layers to retire. The others leave room for one new layer.
-pub(crate) fn layers_to_retire(mut layers: Vec<Usage>, compaction: Compaction) -> Vec<usize> {
+/// Returns the ids of the layers to retire. The others leave room for one new layer, and at most
+/// one part in `dead_share` of the table is then dead.
+pub(crate) fn layers_to_retire(
+    mut layers: Vec<Usage>,
+    dead_share: u64,
+    compaction: Compaction,
+) -> Vec<usize> {
     if compaction == Compaction::Forced {
         return layers.iter().map(|layer| layer.id).collect();
     }
@@ -39,7 +41,7 @@ pub(crate) fn layers_to_retire(mut layers: Vec<Usage>, compaction: Compaction) -
 
     // First the layers that free the most for each byte that has to move.
     layers.sort_by_key(|layer| Reverse((u128::from(layer.live) << 32) / u128::from(layer.size)));
-    while dead * DEAD_SHARE > live + dead {
+    while dead * dead_share > live + dead {
         let layer = layers.pop().unwrap();
         dead -= layer.size - layer.live;
         retired.push(layer.id);

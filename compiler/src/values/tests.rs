@@ -93,7 +93,7 @@ fn random_histories_agree_with_the_model_and_stay_small() {
             if forced {
                 assert_eq!(segments, [live]);
             }
-            assert!(segments.iter().sum::<usize>() * 5 <= live * 6);
+            assert!(segments.iter().sum::<usize>() * 3 <= live * 4);
             compactions += usize::from(!forced && summary.compacted > 0);
         }
         assert!(compactions > 0, "seed {seed} never needed a compaction");

@@ -1,13 +1,15 @@
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use super::{DEAD_SHARE, MAX_LAYERS, Usage, layers_to_retire};
+use super::{MAX_LAYERS, Usage, layers_to_retire};
 use crate::Compaction;
+
+const DEAD_SHARE: u64 = 16;
 
 /// Takes the size and live size of each layer.
 fn retired(layers: &[(u64, u64)], compaction: Compaction) -> Vec<usize> {
     let usage = layers.iter().enumerate().map(|(id, &(size, live))| Usage { id, size, live });
-    let mut ids = layers_to_retire(usage.collect(), compaction);
+    let mut ids = layers_to_retire(usage.collect(), DEAD_SHARE, compaction);
     ids.sort();
     ids
 }
