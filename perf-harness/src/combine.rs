@@ -90,6 +90,23 @@ pub fn compare(a: RunResult, b: RunResult) -> Result<RunResult> {
     Ok(both)
 }
 
+/// Joins results of the same compilers. Of cells that several have, the first is taken.
+pub fn union(results: Vec<RunResult>) -> Result<RunResult> {
+    let mut results = results.into_iter();
+    let mut all = results.next().context("there are none")?;
+    let ids = |it: &RunResult| it.sides.iter().map(|side| side.id.clone()).collect::<Vec<_>>();
+    for mut result in results {
+        check_conditions(&all.conditions, &result.conditions)?;
+        ensure!(ids(&all) == ids(&result), "their compilers differ; measure the older one again");
+        absorb_provenance(&mut all, &result);
+        result.cells.retain(|cell| all.cells.iter().all(|known| known.id != cell.id));
+        all.cells.extend(result.cells);
+        all.histories.extend(result.histories);
+    }
+    all.cells.sort_by_key(|it| (it.id.benchmark.clone(), it.id.profile, it.id.scenario));
+    Ok(all)
+}
+
 fn only_last_side(mut result: RunResult) -> RunResult {
     let others = result.sides.len() - 1;
     result.sides.drain(..others);

@@ -2,6 +2,7 @@
 //!
 //! [`benchmark`] and [`select`] say what to measure, [`run`] measures it, and [`result`] is what
 //! gets saved. [`stats`], [`limits`], [`combine`] and [`render`] read results and do no I/O.
+//! [`tables`] and [`publish`] are about the results that the project commits.
 //! Nothing here knows how a compiler is built.
 
 pub mod benchmark;
@@ -12,9 +13,11 @@ pub mod explain;
 pub mod files;
 pub mod limits;
 mod names;
+pub mod publish;
 pub mod render;
 pub mod result;
 pub mod run;
 pub mod select;
 pub mod sqlite;
 pub mod stats;
+pub mod tables;

@@ -189,6 +189,16 @@ pub struct Growth {
     pub steps: Vec<Sizes>,
     /// After building the last step's source in an empty directory.
     pub clean: Sizes,
+    /// Absent for a compiler that numbers its nodes anew in each session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slots: Option<Slots>,
+}
+
+/// The dep graph's index space after a history's last edit, and after a clean build of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Slots {
+    pub last: u64,
+    pub clean: u64,
 }
 
 impl<T> Outcome<T> {

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use perf_harness::benchmark::{self, Benchmark};
 use perf_harness::cell::{Profile, Scenario};
 use perf_harness::counter::Counter;
-use perf_harness::result::{self, Pin, ShardInfo};
+use perf_harness::result::{self, Pin, RunResult, ShardInfo};
 use perf_harness::run::{self, Compiler, Options};
 use perf_harness::select::{self, Selection, Shard};
 use xpy_wrapper::{BuildConfig, DEFAULT_SUITES, PIN, Side, interrupt};
@@ -108,12 +108,16 @@ struct How {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let Args { sides, what, how, output } = &args;
+    saved::save_and_show(&measure(&args, context)?, &args.output, context)
+}
+
+pub fn measure(args: &Args, context: &Context) -> Result<RunResult> {
+    let Args { sides, what, how, output } = args;
 
     // Whatever can be wrong with the command is found before any compiler is built.
     output.check()?;
     let counter = how.counter.map_or_else(Counter::detect, |it| it.check().map(|()| it))?;
-    let cargo = cargo(&args, context)?;
+    let cargo = cargo(args, context)?;
     let mut plan = what.selection().plan(&what.load_benchmarks(&cargo, context)?)?;
     if how.collector {
         run::collector::check(&plan, counter)?;
@@ -150,7 +154,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     };
     let mut result = run::measure(&plan, &compilers, &options)?;
     result.shard = shard;
-    saved::save_and_show(&result, output, context)
+    Ok(result)
 }
 
 impl What {

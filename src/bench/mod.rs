@@ -4,7 +4,9 @@ mod ab;
 mod explain;
 mod merge;
 mod output;
+mod publish;
 mod report;
+mod reproduce;
 mod saved;
 
 use std::process::ExitCode;
@@ -13,6 +15,9 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use crate::Context;
+
+/// Where a checkout lists its published tables.
+const TABLES: &str = "results/tables.json";
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -24,6 +29,10 @@ pub enum Verb {
     Merge(merge::Args),
     /// List the functions whose counts changed most in a cell
     Explain(explain::Args),
+    /// Measure a published table, and say which of its figures agree
+    Reproduce(reproduce::Args),
+    /// Put the committed results' figures into the docs
+    Publish(publish::Args),
 }
 
 impl Verb {
@@ -33,6 +42,8 @@ impl Verb {
             Verb::Report(args) => report::run(args, context),
             Verb::Merge(args) => merge::run(args, context),
             Verb::Explain(args) => explain::run(args, context),
+            Verb::Reproduce(args) => reproduce::run(args, context),
+            Verb::Publish(args) => publish::run(args),
         }
     }
 }

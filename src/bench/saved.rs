@@ -18,7 +18,7 @@ pub fn store(context: &Context) -> Result<Store> {
 }
 
 /// Saves `result` under its time, and as the latest.
-fn save(result: &RunResult, context: &Context) -> Result<PathBuf> {
+pub fn save(result: &RunResult, context: &Context) -> Result<PathBuf> {
     let dir = context.workshop.results_dir("runs")?;
     let time = result.created.replace(|c: char| !c.is_ascii_alphanumeric(), "");
     let path = dir.join(format!("{time}-{}.json", std::process::id()));

@@ -1,4 +1,4 @@
-//! The page's charts, as inline SVG.
+//! Charts, as SVG.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,14 +42,60 @@ impl Axis {
 }
 
 /// A row for each benchmark with a mark for each cell: colour by scenario, shape by profile.
+struct ChangeChart {
+    caption: String,
+    /// The colour, if any, the glyph and the meaning of each kind of mark.
+    legend: Vec<(Option<&'static str>, &'static str, &'static str)>,
+    height: f64,
+    plot: Markup,
+}
+
+/// The chart of changes, for the HTML page.
 pub(super) fn changes(result: &RunResult, metric: Metric) -> Markup {
+    let Some(ChangeChart { caption, legend, height, plot }) = change_chart(result, metric) else {
+        return html! {};
+    };
+    html! {
+        figcaption { (caption) }
+        p.legend {
+            @for (colour, glyph, meaning) in legend {
+                span { b style=[colour.map(|it| format!("color:{it}"))] { (glyph) " " } (meaning) }
+            }
+        }
+        svg width="960" viewBox={ "0 0 960 " (height) } role="img" aria-label=(caption) { (plot) }
+    }
+}
+
+/// The chart of changes, as a file of its own.
+pub(crate) fn changes_file(result: &RunResult, metric: Metric) -> Option<String> {
+    const HEAD: f64 = 56.0;
+    const STYLE: &str = "text { font: 12px sans-serif } .grid { stroke: #dbe1de } \
+                         .zero { stroke: #5c6763 }";
+    let ChangeChart { caption, legend, height, plot } = change_chart(result, metric)?;
+    let svg = html! {
+        svg xmlns="http://www.w3.org/2000/svg" viewBox={ "-10 0 980 " (height + HEAD) } {
+            style { (STYLE) }
+            rect x="-10" width="980" height=(height + HEAD) fill="white" {}
+            text y="20" { (caption) }
+            text y="42" {
+                @for (colour, glyph, meaning) in legend {
+                    tspan fill=[colour] { (glyph) } " " (meaning) "\u{2003}"
+                }
+            }
+            g transform={ "translate(0 " (HEAD) ")" } { (plot) }
+        }
+    };
+    Some(svg.into_string() + "\n")
+}
+
+fn change_chart(result: &RunResult, metric: Metric) -> Option<ChangeChart> {
     const ROW: f64 = 30.0;
     let mut benchmarks: BTreeMap<&str, Vec<Change<'_>>> = BTreeMap::new();
     for change in result.cells.iter().filter_map(|cell| metric.change(cell)) {
         benchmarks.entry(&change.cell.id.benchmark).or_default().push(change);
     }
     if benchmarks.is_empty() {
-        return html! {};
+        return None;
     }
     let all = || benchmarks.values().flatten();
     let scenarios: BTreeSet<Scenario> = all().map(|it| it.cell.id.scenario).collect();
@@ -58,26 +104,22 @@ pub(super) fn changes(result: &RunResult, metric: Metric) -> Markup {
     let bottom = ROW * benchmarks.len() as f64;
     let caption =
         format!("Change in {} by benchmark; left is better", metric_title(result, metric));
-    let glyph = |profile: Profile| ["●", "■", "▲"][profile as usize];
-    html! {
-        figcaption { (caption) }
-        p.legend {
-            @for &it in &scenarios { span { b style={ "color:" (COLOURS[it as usize]) } { "▬ " } (it) } }
-            @for &it in &profiles { span { (glyph(it)) " " (it) } }
+    let colours = scenarios.iter().map(|&it| (Some(COLOURS[it as usize]), "▬", it.name()));
+    let shapes = profiles.iter().map(|&it| (None, ["●", "■", "▲"][it as usize], it.name()));
+    let plot = html! {
+        @for &tick in &x.ticks {
+            line.grid.zero[tick == 0.0] x1=(x.at(tick)) x2=(x.at(tick)) y1="0" y2=(bottom) {}
+            text.tick x=(x.at(tick)) y=(bottom + 16.0) text-anchor="middle" { (tick) "%" }
         }
-        svg width="960" viewBox={ "0 0 960 " (bottom + 30.0) } role="img" aria-label=(caption) {
-            @for &tick in &x.ticks {
-                line.grid.zero[tick == 0.0] x1=(x.at(tick)) x2=(x.at(tick)) y1="0" y2=(bottom) {}
-                text.tick x=(x.at(tick)) y=(bottom + 16.0) text-anchor="middle" { (tick) "%" }
-            }
-            @for (row, (name, changes)) in benchmarks.iter().enumerate() {
-                @let middle = ROW * (row as f64 + 0.5);
-                line.grid x1="0" x2="930" y1=(middle + ROW / 2.0) y2=(middle + ROW / 2.0) {}
-                text x="0" y=(middle + 4.0) { (name) }
-                @for change in changes { (mark(change, x.at(change.percent), middle)) }
-            }
+        @for (row, (name, changes)) in benchmarks.iter().enumerate() {
+            @let middle = ROW * (row as f64 + 0.5);
+            line.grid x1="0" x2="930" y1=(middle + ROW / 2.0) y2=(middle + ROW / 2.0) {}
+            text x="0" y=(middle + 4.0) { (name) }
+            @for change in changes { (mark(change, x.at(change.percent), middle)) }
         }
-    }
+    };
+    let legend = colours.chain(shapes).collect();
+    Some(ChangeChart { caption, legend, height: bottom + 30.0, plot })
 }
 
 fn mark(change: &Change<'_>, x: f64, middle: f64) -> Markup {

@@ -1,10 +1,11 @@
 //! A result in each of its forms. Nothing here does I/O.
 
-mod charts;
+pub(crate) mod charts;
+pub mod claims;
 mod csv;
 pub mod document;
 mod html;
-mod report;
+pub(crate) mod report;
 pub mod units;
 
 use self::document::Block;

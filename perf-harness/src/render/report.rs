@@ -1,5 +1,7 @@
 //! What a report says, whatever its form.
 
+use std::collections::BTreeSet;
+
 use super::document::{Block, Column, Table};
 use super::units::{self, MISSING};
 use crate::counter::Counter;
@@ -31,7 +33,7 @@ pub(super) fn title(result: &RunResult) -> String {
 }
 
 /// What was measured, and how.
-pub(super) fn provenance(result: &RunResult) -> Block {
+pub(crate) fn provenance(result: &RunResult) -> Block {
     let describe = |(side, label): (&Side, String)| {
         let config = side.config.as_ref().map(|config| format!("configuration {config}"));
         let series = side.series.as_ref().map(|series| format!(", series {series}"));
@@ -67,7 +69,7 @@ pub(super) fn provenance(result: &RunResult) -> Block {
 }
 
 /// A row for each cell.
-pub(super) fn cells(result: &RunResult, metric: Metric) -> Table {
+pub(crate) fn cells(result: &RunResult, metric: Metric) -> Table {
     let is_pair = result.sides.len() == 2;
     let mut columns = ["benchmark", "profile", "scenario"].map(Column::text).to_vec();
     columns.extend(side_labels(result).into_iter().map(Column::number));
@@ -127,7 +129,24 @@ fn pull_request(result: &RunResult, metric: Metric) -> Table {
     Table { columns, rows: rows.collect() }
 }
 
-fn by_group(result: &RunResult, metric: Metric) -> Table {
+/// Geomeans, with a row for each scenario and a column for each profile.
+pub(crate) fn headline(result: &RunResult, metric: Metric) -> Table {
+    let groups = stats::groups(result, metric);
+    let profiles: BTreeSet<_> = groups.iter().map(|group| group.profile).collect();
+    let scenarios: BTreeSet<_> = groups.iter().map(|group| group.scenario).collect();
+    let mut columns = vec![Column::text(metric_title(result, metric))];
+    columns.extend(profiles.iter().map(|profile| Column::number(profile.name())));
+    let rows = scenarios.into_iter().map(|scenario| {
+        let figures = profiles.iter().map(|&profile| {
+            let group = groups.iter().find(|it| (it.profile, it.scenario) == (profile, scenario));
+            units::percent(group.and_then(|group| stats::geomean_change(&group.changes)))
+        });
+        [scenario.to_string()].into_iter().chain(figures).collect()
+    });
+    Table { columns, rows: rows.collect() }
+}
+
+pub(crate) fn by_group(result: &RunResult, metric: Metric) -> Table {
     let mut columns = ["profile", "scenario"].map(Column::text).to_vec();
     let figures = ["cells", "geomean", "mean", "total", "improved", "regressed", "worst"];
     columns.extend(figures.map(Column::number));
@@ -161,7 +180,7 @@ fn coverage(group: &Group<'_>) -> Option<String> {
     (measured < group.planned).then(|| format!("{measured} of {}", group.planned))
 }
 
-fn geomeans(result: &RunResult) -> Table {
+pub(crate) fn geomeans(result: &RunResult) -> Table {
     let mut columns = ["profile", "scenario"].map(Column::text).to_vec();
     let label = |g: Group<'_>| vec![g.profile.to_string(), g.scenario.to_string()];
     let mut rows: Vec<_> = stats::groups(result, Metric::Count).into_iter().map(label).collect();
@@ -178,15 +197,21 @@ fn geomeans(result: &RunResult) -> Table {
     Table { columns, rows }
 }
 
-/// A row for each side of each history.
 pub(super) fn histories(result: &RunResult) -> Vec<Block> {
     if result.histories.is_empty() {
         return Vec::new();
     }
+    let heading = "Graph and value files over a history of edits".to_owned();
+    vec![Block::Heading(heading), Block::Table(history_table(result))]
+}
+
+/// A row for each side of each history.
+pub(crate) fn history_table(result: &RunResult) -> Table {
     let labels = side_labels(result);
     let mut columns = ["benchmark", "profile", "side"].map(Column::text).to_vec();
     let figures = ["edits", "first", "peak", "last", "clean", "last / clean", "written per edit"];
     columns.extend(figures.map(Column::number));
+    columns.push(Column::number("slots: last / clean"));
     columns.extend((labels.len() == 2).then(|| Column::number(format!("worst / {}", labels[0]))));
     let mut rows = Vec::new();
     for History { benchmark, profile, edits, sides, .. } in &result.histories {
@@ -202,11 +227,10 @@ pub(super) fn histories(result: &RunResult) -> Vec<Block> {
             rows.push(row);
         }
     }
-    let heading = "Graph and value files over a history of edits".to_owned();
-    vec![Block::Heading(heading), Block::Table(Table { columns, rows })]
+    Table { columns, rows }
 }
 
-fn growth_figures(growth: &Growth) -> [String; 6] {
+fn growth_figures(growth: &Growth) -> [String; 7] {
     let sizes = || growth.steps.iter().map(|step| step.state_bytes as f64);
     let show = |bytes: Option<f64>| bytes.map_or(MISSING.to_owned(), units::bytes);
     let clean = growth.clean.state_bytes as f64;
@@ -217,6 +241,7 @@ fn growth_figures(growth: &Growth) -> [String; 6] {
         units::bytes(clean),
         units::ratio(sizes().next_back().map(|last| last / clean)),
         show(stats::mean(growth.steps.iter().skip(1).map(|step| step.written_bytes as f64))),
+        units::ratio(growth.slots.map(|slots| slots.last as f64 / slots.clean as f64)),
     ]
 }
 

@@ -7,9 +7,8 @@ use anyhow::{Context, Result};
 use super::edits;
 use super::steps::Step;
 use super::workspace::{Mode, Workspace};
-use crate::counter::Counter;
 use crate::files;
-use crate::result::{Growth, Sizes};
+use crate::result::{Growth, Sizes, Slots};
 
 /// Makes `count` edits. Each adds a module, deletes some older ones, and moves a statement from
 /// one of the benchmark's own functions to another.
@@ -33,12 +32,34 @@ pub(super) fn run(workspace: &mut Workspace<'_>, count: u32, tick: impl Fn()) ->
         steps.push(build(workspace, Step::Unchanged).with_context(|| format!("at edit {step}"))?);
         tick();
     }
+    let last = slots_in(&workspace.log()?);
 
     workspace.forget()?;
-    Ok(Growth { steps, clean: build(workspace, Step::Cold)? })
+    let clean = build(workspace, Step::Cold)?;
+    let slots = last.zip(slots_in(&workspace.log()?)).map(|(last, clean)| Slots { last, clean });
+    Ok(Growth { steps, clean, slots })
 }
 
 fn build(workspace: &Workspace<'_>, step: Step) -> Result<Sizes> {
-    let build = workspace.build(step, Mode::Serial(Counter::None))?;
+    let build = workspace.build(step, Mode::Reporting)?;
     Ok(build.sizes.expect("an incremental build has sizes"))
+}
+
+/// Reads the index space from what the series prints under `-Zincremental-info`.
+fn slots_in(log: &str) -> Option<u64> {
+    let mut lines = log.lines().filter_map(|line| line.strip_prefix("[incremental] dep graph: "));
+    lines.find_map(|line| line.split_once(" nodes in ")?.1.split_once(" slots")?.0.parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_series_tells_its_index_space() {
+        let stock = "[incremental] Total Node Count: 900\n";
+        let series = "[incremental] dep graph: 900 live nodes in 930 slots, 12 records written\n";
+        assert_eq!(slots_in(stock), None);
+        assert_eq!(slots_in(&format!("{stock}{series}")), Some(930));
+    }
 }

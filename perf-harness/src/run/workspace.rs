@@ -30,6 +30,8 @@ use crate::result::{Sizes, Stage, Timing};
 /// What rustc-perf passes to every compiler. A benchmark's or the user's own flags come later.
 const CONTRACT_FLAGS: [&str; 3] = ["-Zthreads=1", "-Adeprecated", "-Aunknown-lints"];
 
+const LOG: &str = "rustc.log";
+
 pub(super) struct Workspace<'a> {
     job: &'a Job<'a>,
     dir: PathBuf,
@@ -58,6 +60,8 @@ pub(super) enum Mode {
     Serial(Counter),
     /// Natively with all cores, as a user would.
     Timed,
+    /// Natively, with `-Zincremental-info` in the log.
+    Reporting,
 }
 
 pub(super) struct Build {
@@ -251,9 +255,11 @@ impl<'a> Workspace<'a> {
         files::create_dir(&out)?;
         files::remove(&count_file)?;
 
-        let flags = self.flags();
+        let mut flags = self.flags();
+        flags.extend(matches!(mode, Mode::Reporting).then_some("-Zincremental-info"));
         let (counter, threads) = match mode {
             Mode::Serial(counter) => (counter, front_end_threads(&flags)),
+            Mode::Reporting => (Counter::None, front_end_threads(&flags)),
             Mode::Timed => (Counter::None, cores().max(front_end_threads(&flags))),
         };
         let mut command = counter.command(&self.job.compiler.rustc, &count_file);
@@ -273,11 +279,16 @@ impl<'a> Workspace<'a> {
         jobserver.configure(&mut command);
 
         let previous = Session::read(&self.incremental())?;
-        let timing = process::run(&mut command, &self.dir.join("rustc.log"))?;
+        let timing = process::run(&mut command, &self.dir.join(LOG))?;
         let count = counter.read(&count_file).context(Stage::Count)?;
         let sizes = (step != Step::Full)
             .then(|| Session::read(&self.incremental())?.sizes_since(&previous));
         Ok(Build { count, timing, sizes: sizes.transpose()? })
+    }
+
+    /// What the last build printed to standard error.
+    pub fn log(&self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&files::read(&self.dir.join(LOG))?).into_owned())
     }
 
     fn flags(&self) -> Vec<&str> {

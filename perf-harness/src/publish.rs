@@ -1,0 +1,92 @@
+//! Fills the marked places of a Markdown page with figures from the committed results.
+//!
+//! A place is the text between a line `<!-- evergreen: KIND TABLE [METRIC] -->` and a line
+//! `<!-- /evergreen -->`. [`Kind`] lists what can go there.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::files;
+use crate::names::named_enum;
+use crate::render::document::{self, Block};
+use crate::render::{charts, claims, report};
+use crate::stats::Metric;
+use crate::tables::Tables;
+
+const OPENING: &str = "<!-- evergreen:";
+const CLOSING: &str = "<!-- /evergreen -->";
+
+named_enum! {
+    /// What a place shows of a table's results.
+    Kind, "kind of figure" {
+        /// Geomeans, with a row for each scenario and a column for each profile.
+        Headline = "headline",
+        /// Means, movers and the worst cell of each profile and scenario.
+        Summary = "summary",
+        /// The geomeans of all metrics.
+        Geomeans = "geomeans",
+        Cells = "cells",
+        Histories = "histories",
+        /// The compilers, the counter and the host.
+        Method = "method",
+        Claims = "claims",
+        /// A link to an SVG file beside the page.
+        Chart = "chart",
+    }
+}
+
+/// Returns the page and its charts, each with the text that it should have.
+pub fn fill(page: &Path, tables: &Tables) -> Result<Vec<(PathBuf, String)>> {
+    let old = files::read_text(page)?;
+    let (mut text, mut files) = (String::new(), Vec::new());
+    let mut lines = old.lines().zip(1..);
+    while let Some((line, number)) = lines.next() {
+        text.extend([line, "\n"]);
+        let Some(request) = line.strip_prefix(OPENING) else { continue };
+        let at = || format!("{}:{number}", page.display());
+        match lines.find(|(line, _)| line.trim_end() == CLOSING || line.starts_with(OPENING)) {
+            Some((line, _)) if !line.starts_with(OPENING) => {}
+            _ => bail!("{}: this place has no end; add a line `{CLOSING}` after it", at()),
+        }
+        let request = request.trim_end().trim_end_matches("-->");
+        let figures = render(request, page, tables, &mut files).with_context(at)?;
+        text.extend(["\n", &figures, "\n", CLOSING, "\n"]);
+    }
+    files.push((page.to_owned(), text));
+    Ok(files)
+}
+
+fn render(
+    request: &str,
+    page: &Path,
+    tables: &Tables,
+    files: &mut Vec<(PathBuf, String)>,
+) -> Result<String> {
+    let (kind, table, metric) = match request.split_whitespace().collect::<Vec<_>>()[..] {
+        [kind, table] => (kind, table, Metric::Count),
+        [kind, table, metric] => (kind, table, metric.parse()?),
+        _ => bail!("write `{OPENING} KIND TABLE [METRIC] -->`"),
+    };
+    let table = tables.find(table)?;
+    let result = &tables.result_of(table)?;
+    let blocks = match kind.parse()? {
+        Kind::Headline => vec![Block::Table(report::headline(result, metric))],
+        Kind::Summary => vec![Block::Table(report::by_group(result, metric))],
+        Kind::Geomeans => vec![Block::Table(report::geomeans(result))],
+        Kind::Cells => vec![Block::Table(report::cells(result, metric))],
+        Kind::Histories => vec![Block::Table(report::history_table(result))],
+        Kind::Method => vec![report::provenance(result)],
+        Kind::Claims => {
+            let (comparisons, differences) = tables.judge(table, result)?;
+            claims::blocks(&comparisons, differences)
+        }
+        Kind::Chart => {
+            let name = format!("{}-{metric}.svg", table.name);
+            let chart = charts::changes_file(result, metric).context("it has no such changes")?;
+            files.push((page.with_file_name(&name), chart));
+            return Ok(format!("![The change in each cell, by benchmark]({name})\n"));
+        }
+    };
+    Ok(document::to_markdown(&blocks))
+}
