@@ -157,6 +157,13 @@ fn a_rustup_side_is_the_real_binary() {
 }
 
 #[test]
+fn stage_0_is_a_side_that_needs_no_build() {
+    let sandbox = Sandbox::new();
+    assert_eq!(Path::new(&sandbox.ok(&["which", "stage0"])), sandbox.path("stage0/bin/rustc"));
+    sandbox.fails(&["test", "--side", "stage0"], &["stage0 is a finished compiler"]);
+}
+
+#[test]
 fn clean_keeps_what_cannot_be_made_again() {
     let sandbox = Sandbox::new();
     sandbox.ok(&["build", "base"]);

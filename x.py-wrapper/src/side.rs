@@ -21,16 +21,18 @@ pub enum Side {
     Rustc(PathBuf),
     /// `+NAME`: a rustup toolchain.
     Rustup(String),
+    /// `stage0`: the compiler that builds the others.
+    Stage0,
 }
 
 impl Side {
     /// The accepted spellings, for help texts.
     pub const SYNTAX: &str =
-        "base, patched, patched:PATCH, a folder of patches, a rustc binary, or +TOOLCHAIN";
+        "base, patched, patched:PATCH, a folder of patches, a rustc binary, stage0, or +TOOLCHAIN";
 
     /// Whether Evergreen builds this side itself, and so can run rustc's suites on it.
     pub fn is_built_here(&self) -> bool {
-        !matches!(self, Side::Rustc(_) | Side::Rustup(_))
+        !matches!(self, Side::Rustc(_) | Side::Rustup(_) | Side::Stage0)
     }
 }
 
@@ -61,6 +63,8 @@ impl FromStr for Side {
             Ok(Side::Patches(path.to_owned()))
         } else if path.is_file() {
             Ok(Side::Rustc(path.to_owned()))
+        } else if text.eq_ignore_ascii_case("stage0") {
+            Ok(Side::Stage0)
         } else {
             bail!("`{text}` is neither a side's name nor an existing path; use {}", Side::SYNTAX)
         }
@@ -75,6 +79,7 @@ impl fmt::Display for Side {
             Side::UpTo(patch) => write!(f, "patched:{patch}"),
             Side::Patches(path) | Side::Rustc(path) => path.display().fmt(f),
             Side::Rustup(name) => write!(f, "+{name}"),
+            Side::Stage0 => f.write_str("stage0"),
         }
     }
 }

@@ -76,12 +76,13 @@ impl Workshop {
         Ok(())
     }
 
-    /// The side's compiler; fails at once if it is not built.
+    /// The side's compiler; fails at once if it is not built. Stage 0 is fetched if need be.
     pub fn find(&self, side: &Side) -> Result<Toolchain> {
         let name = side.to_string();
         match side {
             Side::Rustc(path) => toolchain::from_binary(path, name),
             Side::Rustup(toolchain) => toolchain::from_rustup(toolchain, name),
+            Side::Stage0 => toolchain::from_binary(&self.cargo()?.with_file_name("rustc"), name),
             _ => toolchain::cached(&self.cache, &self.key(&self.series_of(side)?)?, name)?
                 .with_context(|| {
                     let flag = match self.config {
@@ -112,7 +113,7 @@ impl Workshop {
                 );
                 Ok(series)
             }
-            Side::Rustc(_) | Side::Rustup(_) => {
+            Side::Rustc(_) | Side::Rustup(_) | Side::Stage0 => {
                 bail!("{side} is a finished compiler; this needs a side that Evergreen builds")
             }
         }
