@@ -243,3 +243,33 @@ fn bad_input_gets_its_cause_and_a_remedy() {
         assert!(stderr.contains(message), "{args}: {stderr}");
     }
 }
+
+#[test]
+fn summaries_are_published_as_tables() {
+    let scratch = Scratch::new();
+    scratch.stand_in("stale", STALE);
+    let summary = scratch.check("generated --rustc=stale --histories=1 --jobs=1", 4);
+    let places = ["runs", "modes", "faults", "catches"]
+        .map(|kind| format!("<!-- evergreen: churn {kind} out -->\n<!-- /evergreen -->\n"));
+    let page = scratch.write("page.md", &places.concat());
+    scratch.write("tables.json", "[]");
+    let publish = || {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_evergreen"));
+        command.current_dir(&scratch.0).args(["publish", "--tables=tables.json", "page.md"]);
+        String::from_utf8(command.output().unwrap().stderr).unwrap()
+    };
+    assert_eq!(publish(), "updated page.md\n");
+    let text = fs::read_to_string(page).unwrap();
+    let row = text.lines().find(|line| line.starts_with("| all")).unwrap();
+    let cells: Vec<_> = row.split('|').map(str::trim).collect();
+    assert_eq!((cells[3], cells[10]), (&*summary["compared_builds"].to_string(), "1"), "{text}");
+    assert!(text.contains(summary["findings"][0]["edit"].as_str().unwrap()), "{text}");
+    assert!(text.contains("Under test: stale,"), "{text}");
+
+    // The first summaries named a compiler by its path, and had no series.
+    let rustc = serde_json::json!({"path": "/elsewhere/rustc", "version": "rustc 0.0.0"});
+    let old =
+        serde_json::json!({"command": [], "rustc": rustc, "control": null, "summary": summary});
+    scratch.write("out/old.json", &old.to_string());
+    assert!(publish().contains("old and generated-0 are of different compilers"));
+}

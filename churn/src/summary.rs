@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::build::Outcome;
 use crate::fault::FaultKind;
@@ -12,14 +12,14 @@ use crate::{Difference, Mode};
 
 const DIFFERENCES_SHOWN: usize = 4;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     #[serde(flatten)]
     pub tally: Tally,
     pub findings: Vec<Finding>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
     pub histories: usize,
     pub steps: usize,
@@ -43,7 +43,7 @@ pub struct Tally {
     pub faults: BTreeMap<String, usize>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub verdict: Verdict,
     pub history: String,
@@ -59,7 +59,7 @@ pub struct Finding {
     pub case: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// The control does not show it.
@@ -71,12 +71,12 @@ pub enum Verdict {
 }
 
 impl Summary {
-    /// The findings that no control accounts for.
     pub fn failures(&self) -> usize {
-        self.findings.iter().filter(|finding| finding.verdict != Verdict::Upstream).count()
+        self.findings.iter().filter(|finding| finding.is_failure()).count()
     }
 
-    pub(crate) fn add(&mut self, other: &Summary) {
+    /// Adds the counts and findings of another run.
+    pub fn add(&mut self, other: &Summary) {
         self.findings.extend(other.findings.iter().cloned());
         let (sum, other) = (&mut self.tally, &other.tally);
         sum.histories += other.histories;
@@ -93,6 +93,13 @@ impl Summary {
         for (sum, other) in [(&mut sum.by_mode, &other.by_mode), (&mut sum.faults, &other.faults)] {
             other.iter().for_each(|(key, count)| *sum.entry(key.clone()).or_default() += count);
         }
+    }
+}
+
+impl Finding {
+    /// Whether no control accounts for it.
+    pub fn is_failure(&self) -> bool {
+        self.verdict != Verdict::Upstream
     }
 }
 

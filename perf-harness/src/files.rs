@@ -59,7 +59,8 @@ pub(crate) fn read_without_mark(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes.strip_prefix(BYTE_ORDER_MARK).map_or_else(|| bytes.clone(), <[u8]>::to_vec))
 }
 
-pub(crate) fn read_text(path: &Path) -> Result<String> {
+/// Reads UTF-8 text, without its byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
     String::from_utf8(read_without_mark(path)?)
         .map_err(|_| anyhow!("{} is not UTF-8; save it as UTF-8", path.display()))
 }

@@ -36,8 +36,13 @@ named_enum! {
     }
 }
 
-/// Returns the page and its charts, each with the text that it should have.
-pub fn fill(page: &Path, tables: &Tables) -> Result<Vec<(PathBuf, String)>> {
+/// Returns the page and its charts, each with the text that it should have. `other` is offered the
+/// words of each place first, and returns Markdown for those that are not about a table.
+pub fn fill(
+    page: &Path,
+    tables: &Tables,
+    other: impl Fn(&[&str]) -> Option<Result<String>>,
+) -> Result<Vec<(PathBuf, String)>> {
     let old = files::read_text(page)?;
     let (mut text, mut files) = (String::new(), Vec::new());
     let mut lines = old.lines().zip(1..);
@@ -49,8 +54,9 @@ pub fn fill(page: &Path, tables: &Tables) -> Result<Vec<(PathBuf, String)>> {
             Some((line, _)) if !line.starts_with(OPENING) => {}
             _ => bail!("{}: this place has no end; add a line `{CLOSING}` after it", at()),
         }
-        let request = request.trim_end().trim_end_matches("-->");
-        let figures = render(request, page, tables, &mut files).with_context(at)?;
+        let words: Vec<_> = request.trim_end().trim_end_matches("-->").split_whitespace().collect();
+        let figures = other(&words).unwrap_or_else(|| render(&words, page, tables, &mut files));
+        let figures = figures.with_context(at)?;
         text.extend(["\n", &figures, "\n", CLOSING, "\n"]);
     }
     files.push((page.to_owned(), text));
@@ -58,12 +64,12 @@ pub fn fill(page: &Path, tables: &Tables) -> Result<Vec<(PathBuf, String)>> {
 }
 
 fn render(
-    request: &str,
+    words: &[&str],
     page: &Path,
     tables: &Tables,
     files: &mut Vec<(PathBuf, String)>,
 ) -> Result<String> {
-    let (kind, table, metric) = match request.split_whitespace().collect::<Vec<_>>()[..] {
+    let (kind, table, metric) = match *words {
         [kind, table] => (kind, table, Metric::Count),
         [kind, table, metric] => (kind, table, metric.parse()?),
         _ => bail!("write `{OPENING} KIND TABLE [METRIC] -->`"),

@@ -10,7 +10,7 @@ use perf_harness::{files, publish};
 #[derive(clap::Args)]
 pub struct Args {
     /// Markdown pages with marked places for figures
-    #[arg(value_name = "PAGE", default_values = ["README.md", "docs/results.md"])]
+    #[arg(value_name = "PAGE", default_values = ["README.md", "docs/results.md", "docs/assurance.md"])]
     pages: Vec<PathBuf>,
     /// Change nothing, and fail if a page differs from the results
     #[arg(long)]
@@ -22,9 +22,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let tables = Tables::load(&args.tables)?;
+    let churn = |words: &[&str]| {
+        let ["churn", kind, folder] = words else { return None };
+        Some(crate::churn::figures::render(kind, &args.tables.with_file_name(folder)))
+    };
     let mut stale = Vec::new();
     for page in &args.pages {
-        stale.extend(publish::fill(page, &tables)?);
+        stale.extend(publish::fill(page, &tables, churn)?);
     }
     // A checkout may have Windows line ends.
     stale.retain(|(path, text)| {

@@ -1,6 +1,8 @@
 //! `evergreen churn`: compares warm builds with clean ones.
 
+pub mod figures;
 mod flags;
+mod record;
 mod report;
 
 use std::process::ExitCode;
@@ -46,14 +48,18 @@ fn run(flags: &Flags, context: &Context) -> Result<ExitCode> {
     let is_bare = flags.cargo.components().count() == 1;
     let cargo = if is_bare { flags.cargo.clone() } else { std::path::absolute(&flags.cargo)? };
     let host = Host::new(cargo, interrupt::check)?;
-    let probe = |side| Compiler::probe(&host, &workshop.find(side)?.rustc);
-    let compiler = probe(&flags.rustc)?;
-    let control = flags.control.as_ref().map(probe).transpose()?;
+    let toolchain = workshop.find(&flags.rustc)?;
+    let stock = flags.control.as_ref().map(|side| workshop.find(side)).transpose()?;
+    let compiler = Compiler::probe(&host, &toolchain.rustc)?;
+    let control = stock.as_ref().map(|stock| Compiler::probe(&host, &stock.rustc)).transpose()?;
     let histories = histories(flags, &faults, &host, context)?;
 
     let is_replay = matches!(flags.source, Source::Replay { .. });
     let out = flags.out.clone().map_or_else(|| workshop.results_dir("churn"), Ok)?;
-    let report = Report::open(&out, flags, &compiler, control.as_ref())?;
+    let report = Report::open(&out, flags, &toolchain, stock.as_ref())?;
+    if !compiler.compacts {
+        eprintln!("note: {} has no -Zincremental-compact, so no compaction is forced", flags.rustc);
+    }
     let campaign = Campaign {
         host: &host,
         compiler: &compiler,

@@ -3,16 +3,18 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ::churn::{Compiler, Finding, History, Summary};
+use ::churn::{Finding, History, Summary};
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use xpy_wrapper::Toolchain;
 
 use super::flags::Flags;
+use super::record::{Record, Rustc};
 
 pub(super) struct Report<'a> {
     flags: &'a Flags,
     file: PathBuf,
-    header: Value,
+    rustc: Rustc,
+    control: Option<Rustc>,
 }
 
 impl<'a> Report<'a> {
@@ -20,29 +22,15 @@ impl<'a> Report<'a> {
     pub(super) fn open(
         out: &Path,
         flags: &'a Flags,
-        compiler: &Compiler,
-        control: Option<&Compiler>,
+        rustc: &Toolchain,
+        control: Option<&Toolchain>,
     ) -> Result<Report<'a>> {
         let source: &str = (&flags.source).into();
-        let describe = |rustc: &Compiler| json!({ "path": rustc.path.to_string_lossy(), "version": rustc.version });
-        let command: Vec<_> =
-            std::env::args_os().skip(1).map(|a| a.display().to_string()).collect();
-        let header = json!({
-            "command": command,
-            "rustc": describe(compiler),
-            "control": control.map(describe),
-        });
-        let report =
-            Report { flags, file: out.join(format!("{source}-{}.json", flags.seed)), header };
+        let file = out.join(format!("{source}-{}.json", flags.seed));
+        let report = Report { flags, file, rustc: rustc.into(), control: control.map(Rustc::from) };
         fs::create_dir_all(out)
             .with_context(|| format!("cannot create {}; choose another --out", out.display()))?;
         report.write(&Summary::default())?;
-        if !compiler.compacts {
-            eprintln!(
-                "note: {} has no -Zincremental-compact, so no compaction is forced",
-                flags.rustc
-            );
-        }
         Ok(report)
     }
 
@@ -70,9 +58,10 @@ impl<'a> Report<'a> {
     }
 
     fn write(&self, summary: &Summary) -> Result<()> {
-        let mut json = self.header.clone();
-        json["summary"] = serde_json::to_value(summary)?;
-        fs::write(&self.file, format!("{json:#}\n"))
+        let command = std::env::args_os().skip(1).map(|arg| arg.display().to_string()).collect();
+        let (rustc, control) = (self.rustc.clone(), self.control.clone());
+        Record { command, rustc, control, summary: summary.clone() }
+            .save(&self.file)
             .with_context(|| format!("cannot write {}; choose another --out", self.file.display()))
     }
 }

@@ -1,0 +1,58 @@
+//! The file that a run leaves: what was run, on which compilers, and its summary.
+
+use std::fs;
+use std::path::Path;
+
+use ::churn::Summary;
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use xpy_wrapper::Toolchain;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    /// The arguments of `evergreen`.
+    pub(super) command: Vec<String>,
+    pub(super) rustc: Rustc,
+    pub(super) control: Option<Rustc>,
+    pub(super) summary: Summary,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Rustc {
+    /// As the user named it. The first records hold the binary's path instead.
+    #[serde(alias = "path")]
+    pub(super) side: String,
+    pub(super) version: String,
+    /// The hash of the patches' changes to the compiler.
+    pub(super) series: Option<String>,
+}
+
+impl From<&Toolchain> for Rustc {
+    fn from(toolchain: &Toolchain) -> Rustc {
+        let Toolchain { name, version, series_hash, .. } = toolchain.clone();
+        Rustc { side: name, version, series: series_hash }
+    }
+}
+
+impl Record {
+    pub(super) fn save(&self, file: &Path) -> Result<()> {
+        let json = serde_json::to_string_pretty(self)? + "\n";
+        perf_harness::files::write_atomically(file, json.as_bytes())
+    }
+
+    /// The records in a folder, in the order of their names.
+    pub(super) fn load_all(folder: &Path) -> Result<Vec<(String, Record)>> {
+        let mut records = Vec::new();
+        for entry in fs::read_dir(folder).with_context(|| format!("cannot list {folder:?}"))? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "json") {
+                let record = serde_json::from_str(&perf_harness::files::read_text(&path)?)
+                    .with_context(|| format!("{} is not a churn summary", path.display()))?;
+                records.push((path.file_stem().unwrap_or_default().display().to_string(), record));
+            }
+        }
+        ensure!(!records.is_empty(), "{} holds no summary; copy one there", folder.display());
+        records.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(records)
+    }
+}
