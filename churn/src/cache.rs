@@ -33,11 +33,16 @@ pub(crate) const WORK_PRODUCTS: &[&str] =
     &[".o", ".bc", ".rmeta", ".dwo", ".s", ".ll", "thin-lto-past-keys.bin"];
 
 pub(crate) fn is_work_product(path: &Path) -> bool {
-    let name = name(path);
-    WORK_PRODUCTS.iter().any(|end| name.ends_with(end))
+    work_product_type(path).is_some()
 }
 
-/// The cache files of the finalized sessions, as they were before a build.
+/// Which of [`WORK_PRODUCTS`] a file is.
+pub(crate) fn work_product_type(path: &Path) -> Option<&'static str> {
+    let name = name(path);
+    WORK_PRODUCTS.iter().copied().find(|end| name.ends_with(end))
+}
+
+/// The files of the finalized sessions, as they were before a build.
 ///
 /// Each is held by a hard link of ours, so a write through the new session's link is seen even
 /// after the old session is deleted.
@@ -57,22 +62,27 @@ impl Seal {
         files::empty_dir(links)?;
         let mut files = Vec::new();
         for path in sessions(cache).iter().flat_map(|session| entries(session)) {
-            if !is_work_product(&path) {
-                let link = links.join(files.len().to_string());
-                fs::hard_link(&path, &link)
-                    .context("the scratch directory has no hard links; set TMPDIR")?;
-                files.push(Sealed { bytes: files::read(&link)?, path, link });
-            }
+            let link = links.join(files.len().to_string());
+            fs::hard_link(&path, &link)
+                .context("the scratch directory has no hard links; set TMPDIR")?;
+            files.push(Sealed { bytes: files::read(&link)?, path, link });
         }
         Ok(Seal { cache: cache.to_owned(), files })
     }
 
     /// The names of the files that were written to, or that the newest session has lost.
+    ///
+    /// Stock rustc writes to inherited LTO files in every optimized build. That does harm only if
+    /// no newer session follows, so only then does a work product count.
     pub(crate) fn altered(&self) -> Vec<String> {
         let newest = sessions(&self.cache).pop();
         let is_altered = |file: &&Sealed| {
             let differs = |path: &Path| fs::read(path).ok().as_ref() != Some(&file.bytes);
-            differs(&file.link) || (file.path.parent() == newest.as_deref() && differs(&file.path))
+            if file.path.parent() == newest.as_deref() {
+                differs(&file.link) || differs(&file.path)
+            } else {
+                !is_work_product(&file.path) && differs(&file.link)
+            }
         };
         self.files.iter().filter(is_altered).map(|file| name(&file.path)).collect()
     }
@@ -96,6 +106,21 @@ mod tests {
         assert!(seal.altered().is_empty());
         fs::write(inherited, "rewritten")?;
         assert_eq!(seal.altered(), ["values"]);
+        Ok(())
+    }
+
+    #[test]
+    fn a_work_product_counts_until_a_newer_session_is_finalized() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        let cache = dir.path().join("cache");
+        let bitcode = cache.join("crate/s-1-2-3/unit.pre-lto.bc");
+        files::write(&bitcode, "old")?;
+        let seal = Seal::new(&cache, &dir.path().join("links"))?;
+        fs::write(bitcode, "new")?;
+        fs::create_dir(cache.join("crate/s-2-2-working"))?;
+        assert_eq!(seal.altered(), ["unit.pre-lto.bc"]);
+        fs::create_dir(cache.join("crate/s-2-2-3"))?;
+        assert!(seal.altered().is_empty());
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::fault::FaultKind;
+use crate::fault::{FaultKind, Reach};
 use crate::rig::{Mismatch, Rig, Scope};
 use crate::{Campaign, History, Step, Tally, Verdict, shrink};
 
@@ -93,7 +93,13 @@ struct Control<'a> {
 impl<'a> Control<'a> {
     fn new(campaign: &Campaign<'a>, history: &'a History) -> Result<Control<'a>> {
         let rig = campaign.control.map(|rustc| Rig::new(campaign.host, rustc, None, history.mode));
-        Ok(Control { rig: rig.transpose()?, history, next: 0 })
+        let mut rig = rig.transpose()?;
+        if let (Some(rig), Some(control)) = (&mut rig, campaign.control)
+            && control.version != campaign.compiler.version
+        {
+            rig.reach = Reach::WholeType;
+        }
+        Ok(Control { rig, history, next: 0 })
     }
 
     /// Whether the control goes wrong at this step in every way that `mismatch` lists.

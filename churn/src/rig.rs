@@ -15,7 +15,7 @@ use crate::build::{Invocation, Outcome};
 use crate::cache::{self, Seal};
 use crate::clean::{build_clean, hold_against_clean};
 use crate::compare::{Aspect, Difference, Leeway, compare};
-use crate::fault::{self, Fault, FaultKind, Struck};
+use crate::fault::{self, Fault, FaultKind, Reach, Struck};
 use crate::{Build, Compiler, Files, Host, Mode, Step, Tally, Unit, files};
 
 /// How many clean builds are remembered, to spare them on a revert or an unchanged rebuild.
@@ -33,6 +33,7 @@ pub(crate) struct Rig<'a> {
     /// The units whose cache was tampered with. A later build may be the first to notice.
     tampered: BTreeSet<String>,
     clean_builds: VecDeque<(Inputs, Rc<Outcome>)>,
+    pub(crate) reach: Reach,
     pub(crate) tally: Tally,
 }
 
@@ -82,8 +83,20 @@ impl<'a> Rig<'a> {
         mode: Mode,
     ) -> Result<Rig<'a>> {
         let (dir, tally) = (host.temp_dir()?, Tally::default());
-        let (tree, built, tampered, clean_builds) = Default::default();
-        Ok(Rig { host, compiler, control, mode, dir, tree, built, tampered, clean_builds, tally })
+        let (tree, built, tampered, clean_builds, reach) = Default::default();
+        Ok(Rig {
+            host,
+            compiler,
+            control,
+            mode,
+            dir,
+            tree,
+            built,
+            tampered,
+            clean_builds,
+            reach,
+            tally,
+        })
     }
 
     /// Builds a step as cargo would: it passes over fresh crates, and stops at one that fails.
@@ -213,9 +226,9 @@ impl<'a> Rig<'a> {
             let seal = seal()?;
             struck = match fault.kind {
                 FaultKind::Turn => self.give_control_a_turn(warm)?,
-                _ => fault::strike(fault, warm)?,
+                _ => fault::strike(fault, self.reach, warm)?,
             };
-            if !fault.kind.tampers() {
+            if !fault.kind.tampers() && fault.kind != FaultKind::WorkProduct {
                 altered = seal.altered();
             }
         }

@@ -83,7 +83,7 @@ fn compilers(records: &[(String, Record)]) -> Result<Block> {
     let (first_name, first) = &records[0];
     for (name, record) in records {
         ensure!(
-            record.rustc == first.rustc && record.control == first.control,
+            record.rustc == first.rustc,
             "{name} and {first_name} are of different compilers; run one of them again"
         );
     }
@@ -91,8 +91,10 @@ fn compilers(records: &[(String, Record)]) -> Result<Block> {
         let series = series.as_ref().map(|hash| format!(", series {hash}")).unwrap_or_default();
         format!("{role}: {side}, {version}{series}")
     };
-    let control = first.control.as_ref().map(|control| describe("Control", control));
-    Ok(Block::List([describe("Under test", &first.rustc)].into_iter().chain(control).collect()))
+    let controls = records.iter().filter_map(|(name, record)| {
+        Some(describe(&format!("Control of {name}"), record.control.as_ref()?))
+    });
+    Ok(Block::List([describe("Under test", &first.rustc)].into_iter().chain(controls).collect()))
 }
 
 fn modes(sum: &Summary) -> Table {

@@ -1,5 +1,6 @@
-//! Damages one file of the newest session.
+//! Damages files of the newest session.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -9,36 +10,64 @@ use fastrand::Rng;
 use super::FaultKind;
 use crate::{cache, files};
 
+/// Which files a fault damages.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Reach {
+    #[default]
+    OneFile,
+    /// Every work product of the type that `OneFile` chooses. Their names depend on the build of
+    /// the compiler, so this is how a control of another build meets the same damage.
+    WholeType,
+}
+
 /// Returns what was done to which file, or `None` if there is no such file to damage.
-pub(super) fn damage(cache: &Path, kind: FaultKind, rng: &mut Rng) -> Result<Option<String>> {
+pub(super) fn damage(
+    cache: &Path,
+    kind: FaultKind,
+    reach: Reach,
+    rng: &mut Rng,
+) -> Result<Option<String>> {
     let Some(session) = cache::sessions(cache).pop() else { return Ok(None) };
     let mut paths = cache::entries(&session);
     paths.retain(|path| cache::is_work_product(path) == (kind == FaultKind::WorkProduct));
-    let Some(path) = rng.choice(paths) else { return Ok(None) };
-    let how = match kind {
-        FaultKind::WorkProduct => {
-            [FaultKind::Delete, FaultKind::Cut, FaultKind::Flip][rng.usize(..3)]
-        }
-        _ => kind,
-    };
-    let mut bytes = files::read(&path)?;
+    if kind != FaultKind::WorkProduct {
+        let Some(path) = rng.choice(paths) else { return Ok(None) };
+        let label = format!("{kind} {}", family(&cache::name(&path)));
+        return Ok(damage_file(&path, kind, rng)?.then_some(label));
+    }
+
+    let how = [FaultKind::Delete, FaultKind::Cut, FaultKind::Flip][rng.usize(..3)];
+    let types: BTreeSet<_> =
+        paths.iter().filter_map(|path| cache::work_product_type(path)).collect();
+    let chosen = rng.choice(types);
+    paths.retain(|path| cache::work_product_type(path) == chosen);
+    if reach == Reach::OneFile {
+        paths = Vec::from_iter(rng.choice(paths));
+    }
+    let mut struck = false;
+    for path in paths {
+        struck |= damage_file(&path, how, rng)?;
+    }
+    Ok(struck.then(|| format!("{kind} {how}")))
+}
+
+/// Returns false for an empty file that was to be cut or flipped.
+fn damage_file(path: &Path, how: FaultKind, rng: &mut Rng) -> Result<bool> {
+    let mut bytes = files::read(path)?;
     if bytes.is_empty() && how != FaultKind::Delete {
-        return Ok(None);
+        return Ok(false);
     }
     // Other sessions and the outputs hold hard links to this file; they keep the good bytes.
-    fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+    fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
     if how != FaultKind::Delete {
         let offset = offset(bytes.len(), rng);
         match how {
             FaultKind::Cut => bytes.truncate(offset),
             _ => bytes[offset] ^= 1 << rng.u8(..8),
         }
-        files::write(&path, bytes)?;
+        files::write(path, bytes)?;
     }
-    Ok(Some(match kind {
-        FaultKind::WorkProduct => format!("{kind} {how}"),
-        _ => format!("{kind} {}", family(&cache::name(&path))),
-    }))
+    Ok(true)
 }
 
 /// Headers and footers are small, and get more than their share.
@@ -76,11 +105,30 @@ mod tests {
             files::write(&new.join("unit.o"), "object")?;
             fs::hard_link(old.join("values-07.bin"), new.join("values-07.bin"))?;
 
-            let done = damage(cache.path(), kind, &mut Rng::with_seed(1))?;
+            let done = damage(cache.path(), kind, Reach::OneFile, &mut Rng::with_seed(1))?;
             assert_eq!(done, Some(format!("{kind} values-N.bin")));
             assert_ne!(fs::read(new.join("values-07.bin")).unwrap_or_default(), b"good bytes");
             assert_eq!(fs::read(old.join("values-07.bin"))?, b"good bytes");
             assert_eq!(fs::read(new.join("unit.o"))?, b"object");
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn the_whole_type_includes_the_one_file() -> Result<()> {
+        let damaged = |reach, seed| -> Result<Vec<&str>> {
+            let cache = tempfile::tempdir()?;
+            let session = cache.path().join("crate/s-1-a-h");
+            let mut names = vec!["a.o", "b.o", "a.pre-lto.bc", "b.pre-lto.bc", "graph.bin"];
+            names.iter().try_for_each(|name| files::write(&session.join(name), "good"))?;
+            damage(cache.path(), FaultKind::WorkProduct, reach, &mut Rng::with_seed(seed))?;
+            names.retain(|name| fs::read(session.join(name)).unwrap_or_default() != b"good");
+            Ok(names)
+        };
+        for seed in 0..8 {
+            let (one, all) = (damaged(Reach::OneFile, seed)?, damaged(Reach::WholeType, seed)?);
+            assert!(all == ["a.o", "b.o"] || all == ["a.pre-lto.bc", "b.pre-lto.bc"], "{all:?}");
+            assert!(one.len() == 1 && all.contains(&one[0]), "{one:?} and {all:?}");
         }
         Ok(())
     }

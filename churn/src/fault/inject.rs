@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use fastrand::Rng;
 
-use super::damage::damage;
+use super::damage::{Reach, damage};
 use super::shim::{Action, Shimmed};
 use super::{Fault, FaultKind};
 use crate::build::{Invocation, Outcome};
@@ -24,7 +24,7 @@ pub(crate) struct Struck {
 }
 
 /// Injects any fault but a turn of the control, which takes a second compiler.
-pub(crate) fn strike(fault: Fault, warm: &Invocation<'_>) -> Result<Struck> {
+pub(crate) fn strike(fault: Fault, reach: Reach, warm: &Invocation<'_>) -> Result<Struck> {
     let rng = &mut Rng::with_seed(fault.seed);
     let (fired, survivors) = match fault.kind {
         FaultKind::Kill => (kill(warm, rng)?, Vec::new()),
@@ -41,7 +41,7 @@ pub(crate) fn strike(fault: Fault, warm: &Invocation<'_>) -> Result<Struck> {
         }
         FaultKind::Race => (true, vec![race(warm, rng)?]),
         FaultKind::Delete | FaultKind::Cut | FaultKind::Flip | FaultKind::WorkProduct => {
-            let label = damage(&warm.cache, fault.kind, rng)?;
+            let label = damage(&warm.cache, fault.kind, reach, rng)?;
             return Ok(Struck { label, ..Struck::default() });
         }
         FaultKind::Turn => return Ok(Struck::default()),

@@ -5,6 +5,7 @@ mod inject;
 pub(crate) mod shim;
 mod turn;
 
+pub(crate) use damage::Reach;
 use fastrand::Rng;
 pub(crate) use inject::{Struck, strike};
 use serde::{Deserialize, Serialize};
