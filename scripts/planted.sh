@@ -18,7 +18,7 @@ for bug; do
     esac
 done
 
-rm -rf "$out/patches" "$out/bin" "$out/lib"
+rm -rf "${out:?}/patches" "${out:?}/bin" "${out:?}/lib"
 mkdir -p "$out/bin" results/churn/caught
 cp -R patches "$out/patches"
 cp churn/planted.patch "$out/patches"
@@ -36,7 +36,7 @@ missed=
 for bug; do
     # Where stock rustc has the fault, it would excuse it as a control.
     case $bug in
-        stock) sides='--rustc=stage0 --skip=end-column,rewrap,crate-type' ;;
+        stock) sides='--rustc=stage0 --skip=end-column,rewrap,crate-type,report' ;;
         positions) sides="--rustc=$out/bin/$bug" ;;
         *) sides="--rustc=$out/bin/$bug --control=stage0" ;;
     esac

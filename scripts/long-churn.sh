@@ -1,0 +1,33 @@
+#!/bin/sh
+# The long churn run of docs/assurance.md, on the patched compiler, which must be built. The
+# summaries go to results/churn/long, and any cases to target/churn. Arguments choose among the runs.
+set -eu
+cd "$(dirname "$0")/.."
+cargo build --locked
+evergreen=${CARGO_TARGET_DIR:-target}/debug/evergreen
+
+faults=kill,kill-saving,full-disk,race,no-links,delete,cut,flip,work-product
+arguments_of() {
+    case $1 in
+        generated) echo "generated --histories=48 --faults=$faults --control=stage0" ;;
+        crates) echo 'crates --histories=5 --control=stage0' ;;
+        ui) echo 'ui --histories=2100 --control=stage0' ;;
+        # Only a control with the same version string shares a cache folder, so this needs `base`.
+        turns) echo 'generated --histories=6 --seed=100 --faults=turn,work-product --control=base' ;;
+        *) echo "There is no run '$1'; choose from: generated crates ui turns" >&2 && exit 2 ;;
+    esac
+}
+
+[ $# -gt 0 ] || set -- generated crates ui turns
+for run; do arguments_of "$run" > /dev/null; done
+
+mkdir -p results/churn/long
+status=0
+for run; do
+    out=target/churn/$run
+    # shellcheck disable=SC2046 # No argument has a space.
+    "$evergreen" churn $(arguments_of "$run") --out="$out" || status=$?
+    [ "$status" -eq 0 ] || [ "$status" -eq 4 ] || exit "$status"
+    cp "$out"/*.json "results/churn/long/$run.json"
+done
+exit "$status"
