@@ -9,16 +9,17 @@ evergreen=${CARGO_TARGET_DIR:-target}/debug/evergreen
 faults=kill,kill-saving,full-disk,race,no-links,delete,cut,flip,work-product
 arguments_of() {
     case $1 in
-        generated) echo "generated --histories=48 --faults=$faults --control=stage0" ;;
+        generated-[0-9] | generated-[0-9][0-9])
+            echo "generated --seed=${1#*-} --faults=$faults --control=stage0" ;;
         crates) echo 'crates --histories=5 --control=stage0' ;;
         ui) echo 'ui --histories=2100 --control=stage0' ;;
         # Only a control with the same version string shares a cache folder, so this needs `base`.
         turns) echo 'generated --histories=6 --seed=100 --faults=turn,work-product --control=base' ;;
-        *) echo "There is no run '$1'; choose from: generated crates ui turns" >&2 && exit 2 ;;
+        *) echo "There is no run '$1'; choose from: generated-SEED crates ui turns" >&2 && exit 2 ;;
     esac
 }
 
-[ $# -gt 0 ] || set -- generated crates ui turns
+[ $# -gt 0 ] || set -- generated-0 generated-12 generated-24 generated-36 crates ui turns
 for run; do arguments_of "$run" > /dev/null; done
 
 mkdir -p results/churn/long

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::fault::{FaultKind, Reach};
 use crate::rig::{Mismatch, Rig, Scope};
-use crate::{Campaign, History, Step, Tally, Verdict, shrink};
+use crate::{Campaign, Difference, History, Step, Tally, Verdict, shrink};
 
 /// A difference, with a history whose last step shows it.
 pub(crate) struct Failure {
@@ -86,6 +86,8 @@ fn examine(campaign: &Campaign<'_>, found: Failure) -> Result<Failure> {
 /// The control, which catches up with a history only when it is asked about a step.
 struct Control<'a> {
     rig: Option<Rig<'a>>,
+    /// Its version string differs, and with it every name that holds a hash.
+    is_other_build: bool,
     history: &'a History,
     next: usize,
 }
@@ -94,12 +96,12 @@ impl<'a> Control<'a> {
     fn new(campaign: &Campaign<'a>, history: &'a History) -> Result<Control<'a>> {
         let rig = campaign.control.map(|rustc| Rig::new(campaign.host, rustc, None, history.mode));
         let mut rig = rig.transpose()?;
-        if let (Some(rig), Some(control)) = (&mut rig, campaign.control)
-            && control.version != campaign.compiler.version
-        {
+        let is_other_build =
+            campaign.control.is_some_and(|c| c.version != campaign.compiler.version);
+        if is_other_build && let Some(rig) = &mut rig {
             rig.reach = Reach::WholeType;
         }
-        Ok(Control { rig, history, next: 0 })
+        Ok(Control { rig, is_other_build, history, next: 0 })
     }
 
     /// Whether the control goes wrong at this step in every way that `mismatch` lists.
@@ -117,8 +119,14 @@ impl<'a> Control<'a> {
             self.next += 1;
         }
         let Some(theirs) = theirs else { return Ok(false) };
+        let is_shared = |ours: &Difference| {
+            theirs.differences.iter().any(|theirs| match self.is_other_build {
+                true => theirs.without_hashes().is_like(&ours.without_hashes()),
+                false => theirs.is_like(ours),
+            })
+        };
         // Damaged code can go wrong in any way; it is enough that the control trips over it too.
         Ok(fault.is_some_and(|fault| fault.kind == FaultKind::WorkProduct)
-            || mismatch.differences.iter().all(|d| theirs.differences.iter().any(|t| t.is_like(d))))
+            || mismatch.differences.iter().all(is_shared))
     }
 }

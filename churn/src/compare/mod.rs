@@ -5,7 +5,9 @@ mod objects;
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -89,6 +91,16 @@ pub(crate) fn compare(warm: &Outcome, clean: &Outcome, leeway: Leeway) -> Vec<Di
 impl Difference {
     pub(crate) fn new(aspect: Aspect, subject: &str, detail: String) -> Difference {
         Difference { aspect, subject: subject.to_owned(), detail }
+    }
+
+    /// Masks what depends on the compiler's version string: the names of codegen units, the hashes
+    /// in LLVM's local symbols, and the crate hashes in mangled ones.
+    pub(crate) fn without_hashes(&self) -> Difference {
+        static HASH: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"\b[0-9a-z]{25}\b|\b[0-9a-f]{32}\b|llvm\.[0-9]+|Cs[0-9a-zA-Z]+_").unwrap()
+        });
+        let mask = |text| HASH.replace_all(text, "#").into_owned();
+        Difference::new(self.aspect, &mask(&self.subject), mask(&self.detail))
     }
 
     /// Whether another compiler, or another history, went wrong in just this way.
@@ -197,6 +209,19 @@ mod tests {
         assert_eq!(aspects(&warm, &[], fault), []);
         assert_eq!(aspects(&warm, &[], Leeway::default()), [Aspect::Diagnostics]);
         assert_eq!(aspects(&["unused variable"], &[], fault), [Aspect::Diagnostics]);
+    }
+
+    #[test]
+    fn masking_hashes_keeps_the_names() {
+        let symbols = |unit: &str, names: &str| {
+            Difference::new(Aspect::Symbols, &format!("a.{}.o", unit.repeat(25)), names.into())
+        };
+        let ours = symbols("x", "_RNvCs1aB_3app1f.llvm.12");
+        let (same, other) =
+            (symbols("7", "_RNvCsZ9_3app1f.llvm.345"), symbols("7", "_RNvCsZ9_3app1g.llvm.345"));
+        assert!(!ours.is_like(&same));
+        assert!(ours.without_hashes().is_like(&same.without_hashes()));
+        assert!(!ours.without_hashes().is_like(&other.without_hashes()));
     }
 
     #[test]
