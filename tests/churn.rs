@@ -170,6 +170,22 @@ fn faults_strike_a_real_compiler() {
 }
 
 #[test]
+fn a_control_of_another_version_takes_its_turn_in_the_same_folder() {
+    let scratch = Scratch::new().with_host_rustc();
+    scratch.script(
+        "other",
+        r#"#!/bin/sh
+RUSTC_FORCE_RUSTC_VERSION=${RUSTC_FORCE_RUSTC_VERSION:-other} exec "${0%/*}/host" "$@"
+"#,
+    );
+    let args = format!(
+        "generated --rustc=host --control=other --histories=1 --profile=check --variant=plain \
+         --steps=3 {KNOWN_TO_FAIL},break,dependency,remove-dependency --faults=turn"
+    );
+    assert!(count(&scratch.check(&args, 0)["faults"]["turn"]) >= 1);
+}
+
+#[test]
 fn a_package_is_built_from_a_copy_with_its_path_dependency() {
     let scratch = Scratch::new().with_host_rustc();
     let manifest = |name| format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n");

@@ -17,6 +17,8 @@ pub struct Compiler {
     pub compacts: bool,
     /// Where programs find a dynamic standard library.
     pub(super) target_libs: PathBuf,
+    /// The version that goes into its crate ids and cache headers, if not its own.
+    forced_version: Option<String>,
 }
 
 impl Compiler {
@@ -32,11 +34,20 @@ impl Compiler {
         ensure!(version.starts_with("rustc "), "{} is not a rustc: `{version}`", path.display());
         let compacts = ask(&["-Zhelp"])?.contains(&format!("{}=", &COMPACT[2..]));
         let target_libs = ask(&["--print=target-libdir"])?.trim().into();
-        Ok(Compiler { path, version, compacts, target_libs })
+        Ok(Compiler { path, version, compacts, target_libs, forced_version: None })
+    }
+
+    /// This compiler, made to use the cache folders of `other`. A folder is named after the crate's
+    /// id, which depends on the compiler's version.
+    pub(crate) fn posing_as(&self, other: &Compiler) -> Compiler {
+        let forced_version = other.version.strip_prefix("rustc ").map(str::to_owned);
+        Compiler { forced_version, ..self.clone() }
     }
 
     pub(crate) fn command(&self) -> Command {
-        command(&self.path)
+        let mut command = command(&self.path);
+        command.envs(self.forced_version.iter().map(|text| ("RUSTC_FORCE_RUSTC_VERSION", text)));
+        command
     }
 }
 

@@ -1,5 +1,7 @@
 //! The control builds in the cache of the compiler under test, and has to be right as well.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 
 use super::{FaultKind, Struck};
@@ -14,7 +16,8 @@ pub(crate) fn take_turn(
     mut dependencies: Vec<&Unit>,
 ) -> Result<Struck> {
     let outputs = warm.out.parent().context("an output directory has a parent")?;
-    let turn = Invocation { compiler: control, ..warm.clone() };
+    let control = control.posing_as(warm.compiler);
+    let turn = Invocation { compiler: &control, ..warm.clone() };
     let sessions = cache::sessions(&warm.cache);
     // Each compiler links only what it has built. A unit needs more than any that it needs.
     dependencies.sort_by_key(|unit| unit.needs.len());
@@ -29,6 +32,9 @@ pub(crate) fn take_turn(
     for difference in &mut differences {
         difference.detail.insert_str(0, "in the control's turn:\n");
     }
-    let label = (cache::sessions(&warm.cache) != sessions).then(|| FaultKind::Turn.to_string());
+    // The turn counts only if the control left a session beside or in place of an earlier one.
+    let is_shared = |new: &PathBuf| sessions.iter().any(|old| old.parent() == new.parent());
+    let struck = cache::sessions(&warm.cache).iter().any(|s| !sessions.contains(s) && is_shared(s));
+    let label = struck.then(|| FaultKind::Turn.to_string());
     Ok(Struck { label, differences, ..Struck::default() })
 }
