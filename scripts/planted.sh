@@ -18,20 +18,24 @@ for bug; do
     esac
 done
 
-rm -rf "${out:?}/patches" "${out:?}/bin" "${out:?}/lib"
-mkdir -p "$out/bin" results/churn/caught
-cp -R patches "$out/patches"
-cp churn/planted.patch "$out/patches"
-echo planted.patch >> "$out/patches/series"
-rustc=$("$evergreen" build "$out/patches")
+plant() {
+    rm -rf "${out:?}/patches" "${out:?}/bin" "${out:?}/lib"
+    mkdir -p "$out/bin"
+    cp -R patches "$out/patches"
+    cp churn/planted.patch "$out/patches"
+    echo planted.patch >> "$out/patches/series"
+    rustc=$("$evergreen" build "$out/patches")
 
-# The binary's name chooses the bug. It is also appended, since compilers are told apart by content.
-ln -s "${rustc%/bin/rustc}/lib" "$out/lib"
-for bug in none $bugs; do
-    cp "$rustc" "$out/bin/$bug"
-    echo "$bug" >> "$out/bin/$bug"
-done
+    # The binary's name chooses the bug. It is also appended, since compilers are told apart by content.
+    ln -s "${rustc%/bin/rustc}/lib" "$out/lib"
+    for bug in none $bugs; do
+        cp "$rustc" "$out/bin/$bug"
+        echo "$bug" >> "$out/bin/$bug"
+    done
+}
+[ "$*" = stock ] || plant
 
+mkdir -p results/churn/caught
 missed=
 for bug; do
     # Where stock rustc has the fault, it would excuse it as a control.
