@@ -12,7 +12,7 @@ arguments_of() {
         generated-[0-9] | generated-[0-9][0-9])
             echo "generated --seed=${1#*-} --faults=$faults --control=stage0" ;;
         # Under threads a real crate's clean builds often disagree, and each time it takes many to tell.
-        crates) echo 'crates --histories=4 --variant=plain,verify --control=stage0' ;;
+        crates) echo 'crates --variant=plain,verify --control=stage0' ;;
         ui) echo 'ui --histories=2100 --control=stage0' ;;
         turns) echo 'generated --histories=6 --seed=100 --faults=turn --control=stage0' ;;
         *) echo "There is no run '$1'; choose from: generated-SEED crates ui turns" >&2 && exit 2 ;;
