@@ -8,7 +8,7 @@ cargo build --locked
 evergreen=${CARGO_TARGET_DIR:-target}/debug/evergreen
 out=target/planted
 
-bugs='allocations codegen-units dead-code moved-code positions report syntax-contexts type-shorthands'
+bugs='codegen-units dead-code layout moved-code report visibilities'
 # shellcheck disable=SC2086 # The list is split on purpose.
 [ $# -gt 0 ] || set -- stock $bugs
 for bug; do
@@ -41,7 +41,7 @@ for bug; do
     # Where stock rustc has the fault, it would excuse it as a control.
     case $bug in
         stock) sides='--rustc=stage0 --skip=end-column,rewrap,crate-type,report' ;;
-        positions) sides="--rustc=$out/bin/$bug" ;;
+        layout) sides="--rustc=$out/bin/$bug" ;;
         *) sides="--rustc=$out/bin/$bug --control=stage0" ;;
     esac
     status=0
