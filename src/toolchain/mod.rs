@@ -33,6 +33,9 @@ pub enum Verb {
         /// Also run the incremental run-make and UI tests, then a short churn run
         #[arg(long, conflicts_with = "suites")]
         full: bool,
+        /// With --full, leave out the run-make tests, which first build a support library
+        #[arg(long, requires = "full")]
+        no_run_make: bool,
         #[command(flatten)]
         on: BuiltSide,
     },
@@ -120,8 +123,12 @@ impl Verb {
                 }
             }
             Verb::Which { side } => print::path(&workshop.find(&side)?.rustc)?,
-            Verb::Test { full: true, on, .. } => {
-                workshop.test(&on.side, &workshop.incremental_tests(&on.side)?)?;
+            Verb::Test { full: true, no_run_make, on, .. } => {
+                let mut tests = workshop.incremental_tests(&on.side)?;
+                if no_run_make {
+                    tests.retain(|test| !test.starts_with("tests/run-make"));
+                }
+                workshop.test(&on.side, &tests)?;
                 return crate::churn::short_run(&on.side, context);
             }
             Verb::Test { suites, on, .. } if suites.is_empty() => {

@@ -13,6 +13,11 @@ fn the_full_run_selects_the_incremental_tests_and_the_series_own() {
         "test 1 tests/incremental tests/codegen-units tests/run-make/incr-old tests/run-make/new \
          tests/ui/new.rs tests/ui/warm.rs"
     );
+    sandbox.command(&["test", "--full", "--no-run-make"]).output().unwrap();
+    assert_eq!(
+        sandbox.calls(),
+        ["test 1 tests/incremental tests/codegen-units tests/ui/new.rs tests/ui/warm.rs"]
+    );
     sandbox.fails(&["test", "incrmental"], &["has no tests/incrmental"]);
 }
 
