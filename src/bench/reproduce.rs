@@ -85,8 +85,11 @@ mod tests {
     fn ab_takes_the_flags_of_every_committed_table() {
         let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(super::super::TABLES);
         let tables = Tables::load(&file).unwrap();
+        // A side must exist to be parsed, and those under target/ are made by a script.
+        let present = |word: String| if word.starts_with("target/") { ".".into() } else { word };
         for table in &tables.tables {
-            if let Err(error) = AbCommand::try_parse_from(table.command(&[])) {
+            let command = table.command(&[]).into_iter().map(present);
+            if let Err(error) = AbCommand::try_parse_from(command) {
                 panic!("{}: {error}", table.name);
             }
             assert_eq!(tables.result_of(table).unwrap().sides.len(), 2, "{}", table.name);
