@@ -13,6 +13,7 @@ pub mod explain;
 pub mod files;
 pub mod limits;
 mod names;
+pub mod phases;
 pub mod publish;
 pub mod render;
 pub mod result;

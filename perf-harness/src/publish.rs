@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use crate::files;
 use crate::names::named_enum;
 use crate::render::document::{self, Block};
-use crate::render::{charts, claims, report};
+use crate::render::{charts, claims, phases, report};
 use crate::stats::Metric;
 use crate::tables::Tables;
 
@@ -28,6 +28,8 @@ named_enum! {
         Geomeans = "geomeans",
         Cells = "cells",
         Histories = "histories",
+        /// Where callgrind saw the instructions go.
+        Phases = "phases",
         /// The compilers, the counter and the host.
         Method = "method",
         Claims = "claims",
@@ -82,6 +84,7 @@ fn render(
         Kind::Geomeans => vec![Block::Table(report::geomeans(result))],
         Kind::Cells => vec![Block::Table(report::cells(result, metric))],
         Kind::Histories => vec![Block::Table(report::history_table(result))],
+        Kind::Phases => phases::tables(result),
         Kind::Method => vec![report::provenance(result)],
         Kind::Claims => {
             let (comparisons, differences) = tables.judge(table, result)?;

@@ -4,6 +4,7 @@
 //! [`VERSION`], with a conversion in [`RunResult::parse`], for any other change. A number that was
 //! not measured is absent, never zero. No field holds a path of the measuring machine.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -131,6 +132,9 @@ pub struct Measurement {
     /// Names the counts per function in the measuring machine's store.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub functions: Option<String>,
+    /// The part of `count` in each of [`crate::phases::PHASES`], if callgrind counted.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub phases: BTreeMap<String, u64>,
 }
 
 /// The incremental session directory after a build.

@@ -90,7 +90,11 @@ fn add_benchmark(db: &Connection, cell: &Cell) -> Result<()> {
 /// Metrics by rustc-perf's names and in its units, each with a value for every run.
 fn values(counter: Counter, measurement: &Measurement) -> Vec<(&'static str, Vec<f64>)> {
     let Measurement { count, sizes, timed, .. } = measurement;
-    let count_name = if counter == Counter::Perf { "instructions:u" } else { "cachegrind:Ir" };
+    let count_name = match counter {
+        Counter::Perf => "instructions:u",
+        Counter::Callgrind => "callgrind:Ir",
+        Counter::Cachegrind | Counter::None => "cachegrind:Ir",
+    };
     vec![
         (count_name, count.iter().map(|&count| count as f64).collect()),
         ("wall-time", timed.iter().map(|run| run.wall_ns as f64 / 1e9).collect()),

@@ -1,8 +1,8 @@
-//! Reading perf's and cachegrind's output.
+//! Reading the output of perf, cachegrind and callgrind.
 
 use std::process::Command;
 
-use perf_harness::counter::{cachegrind, perf};
+use perf_harness::counter::{cachegrind, callgrind, perf};
 
 const HEADER: &str = "# started on Fri Dec 25 14:30:00 2026\n\n";
 
@@ -94,4 +94,55 @@ fn real_cachegrind_output_adds_up() {
     let sum: u64 = cachegrind::functions(&output).unwrap().values().sum();
     assert!(sum > 10_000);
     assert_eq!(sum, cachegrind::total(&output).unwrap());
+}
+
+/// `outer` calls `inner`, which calls itself, and then `malloc`.
+const CALLS: &str = "positions: line
+events: Ir
+summary: 1234
+
+fn=(1) _RNvCs1_7mycrate5outer
+0 4
+cfn=(2) _RNvCs1_7mycrate5inner
+calls=1 0
+0 1230
+fn=(2)
+12 30
+cfn=(3) _RNvCs1_7mycrate5inner'2
+calls=7 0
++1 1200
+fn=(3)
+-3 200
+cfn=(4) malloc
+calls=7 0
+* 1000
+fn=(4)
+0 1000
++2
+
+totals: 1234
+";
+
+#[test]
+fn a_function_is_charged_for_its_callees_and_once_for_recursion() {
+    let expected = [("mycrate::outer", 1234), ("mycrate::inner", 1230), ("malloc", 1000)];
+    assert_eq!(callgrind::inclusive(CALLS).unwrap(), expected.map(|(f, n)| (f.into(), n)).into());
+    assert_eq!(callgrind::total(CALLS).unwrap(), 1234);
+    for cut in [2, 14] {
+        assert!(callgrind::inclusive(&CALLS[..CALLS.len() - cut]).is_err());
+    }
+}
+
+#[test]
+fn real_callgrind_output_has_a_function_that_includes_nearly_all() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["--tool=callgrind", "--callgrind-out-file=out", "true"]);
+    if valgrind.current_dir(&dir).output().is_err() {
+        return eprintln!("skipped: valgrind is not installed");
+    }
+    let output = std::fs::read_to_string(dir.path().join("out")).unwrap();
+    let total = callgrind::total(&output).unwrap();
+    let most = callgrind::inclusive(&output).unwrap().into_values().max().unwrap();
+    assert!(total / 10 * 9 < most && most <= total, "{most} of {total}");
 }

@@ -76,7 +76,7 @@ type OneOrAll<T> = Vec<T>;
 #[derive(clap::Args)]
 #[command(next_help_heading = "How to measure")]
 struct How {
-    /// perf, cachegrind or none [default: perf if the hardware counts, else cachegrind]
+    /// perf, cachegrind, callgrind to see the phases too, or none [default: perf if the hardware counts, else cachegrind]
     #[arg(long)]
     counter: Option<Counter>,
     /// Also take wall time and peak memory, from N native runs of each side

@@ -114,3 +114,19 @@ fn shards_merge_into_the_whole_run() {
     expect(&mut lab.command("merge 3.json 2.json 1.json -o result.json"), 0, &[]);
     assert_eq!(lab.result().cells, lab.measure(words).cells);
 }
+
+#[test]
+fn callgrind_gives_the_cost_of_each_phase_that_ran() {
+    let lab = Lab::new();
+    lab.write(
+        "calls",
+        "events: Ir\nfn=(1) _RNvCs1_18rustc_ast_lowering12lower_to_hir\n0 100\n\
+         cfn=(2) _RNvNtCs1_15rustc_interface6passes17early_lint_checks\ncalls=1 0\n0 50\n\
+         fn=(2)\n0 50\nfn=(3) malloc\n0 850\ntotals: 1000\n",
+    );
+    lab.write("hook", "\"$@\" && cp \"$LAB/calls\" \"$file\"; exit");
+    let mut command = lab.ab("old --scenarios incr-unchanged --counter callgrind");
+    expect(&mut command, 0, &["Phases: callgrind Ir", "150 (15.0%)", "- early lints"]);
+    let phases = lab.result().cells[0].sides[0].measured().unwrap().phases.clone();
+    assert_eq!(phases, [("lowering".into(), 150), ("early-lints".into(), 50)].into());
+}

@@ -10,9 +10,14 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 pub(super) fn arguments(file: &Path) -> Vec<OsString> {
+    valgrind_arguments("cachegrind", file)
+}
+
+/// Has one of valgrind's tools count `Ir` into `file`.
+pub(super) fn valgrind_arguments(tool: &str, file: &Path) -> Vec<OsString> {
     // valgrind's own demangler lags behind rustc's mangling, and it expands `%` in this path.
-    let output = format!("--cachegrind-out-file={}", file.to_string_lossy().replace('%', "%%"));
-    let options = ["--tool=cachegrind", "--cache-sim=no", "--branch-sim=no", "--demangle=no"];
+    let output = format!("--{tool}-out-file={}", file.to_string_lossy().replace('%', "%%"));
+    let options = [&format!("--tool={tool}"), "--cache-sim=no", "--branch-sim=no", "--demangle=no"];
     options.into_iter().chain(["--vgdb=no", "--quiet", &output]).map(OsString::from).collect()
 }
 
@@ -51,7 +56,7 @@ pub fn functions(output: &str) -> Result<HashMap<String, u64>> {
 }
 
 /// Leaves out hashes and LLVM's suffixes, which differ between two builds of one function.
-fn demangle(symbol: &str) -> String {
+pub(super) fn demangle(symbol: &str) -> String {
     if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
         return format!("{rust:#}");
     }

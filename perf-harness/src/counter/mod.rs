@@ -1,6 +1,7 @@
 //! Counting the instructions that a command executes.
 
 pub mod cachegrind;
+pub mod callgrind;
 pub mod perf;
 
 use std::ffi::OsString;
@@ -19,6 +20,8 @@ named_enum! {
         Perf = "perf",
         /// cachegrind's `Ir`, linker left out.
         Cachegrind = "cachegrind",
+        /// callgrind's `Ir`, linker left out. Slower than cachegrind, but it tells phases apart.
+        Callgrind = "callgrind",
         /// Nothing is counted; only native metrics are taken.
         None = "none",
     }
@@ -38,12 +41,14 @@ impl Counter {
     pub fn check(self) -> Result<()> {
         let (program, remedy) = match self {
             Counter::Perf => ("perf", "install linux-perf, or use --counter cachegrind"),
-            Counter::Cachegrind => ("valgrind", "install it, as with `apt install valgrind`"),
+            Counter::Cachegrind | Counter::Callgrind => {
+                ("valgrind", "install it, as with `apt install valgrind`")
+            }
             Counter::None => return Ok(()),
         };
         let dir = tempfile::tempdir().context("cannot create a temporary folder")?;
         let file = dir.path().join("count");
-        if self == Counter::Cachegrind {
+        if self.is_valgrind() {
             let output = Command::new(program).arg("--version").output();
             return output.map(drop).with_context(|| format!("cannot run {program}; {remedy}"));
         }
@@ -56,11 +61,16 @@ impl Counter {
         self.read(&file).map(drop)
     }
 
+    pub(crate) fn is_valgrind(self) -> bool {
+        matches!(self, Counter::Cachegrind | Counter::Callgrind)
+    }
+
     /// The name of what is counted, for reports.
     pub fn unit(self) -> &'static str {
         match self {
             Counter::Perf => "instructions:u",
             Counter::Cachegrind => "cachegrind Ir",
+            Counter::Callgrind => "callgrind Ir",
             Counter::None => "none",
         }
     }
@@ -70,6 +80,7 @@ impl Counter {
         let (tool, arguments): (&str, Vec<OsString>) = match self {
             Counter::Perf => ("perf", perf::arguments(file)),
             Counter::Cachegrind => ("valgrind", cachegrind::arguments(file)),
+            Counter::Callgrind => ("valgrind", callgrind::arguments(file)),
             Counter::None => return Command::new(program),
         };
         let mut command = Command::new(tool);
@@ -82,6 +93,7 @@ impl Counter {
         let parse = match self {
             Counter::Perf => perf::parse,
             Counter::Cachegrind => cachegrind::total,
+            Counter::Callgrind => callgrind::total,
             Counter::None => return Ok(None),
         };
         ensure!(file.exists(), "{self} left no count; if rustc is a script, name the real binary");

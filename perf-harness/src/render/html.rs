@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::document::{Block, Table};
-use super::{Report, charts, metric_title, report};
+use super::{Report, charts, metric_title, phases, report};
 use crate::result::RunResult;
 use crate::stats::{Metric, RELEVANT_PERCENT};
 
@@ -30,6 +30,7 @@ pub(super) fn render(page: &Report<'_>) -> String {
                     (cells(result, metric))
                     script { (PreEscaped(SCRIPT)) }
                 }
+                (blocks(&phases::section(result)))
                 (blocks(&report::histories(result)))
                 div.figures {
                     @for history in &result.histories { (charts::history(result, history)) }

@@ -5,6 +5,7 @@ pub mod claims;
 mod csv;
 pub mod document;
 mod html;
+pub(crate) mod phases;
 pub(crate) mod report;
 pub mod units;
 
@@ -63,6 +64,7 @@ impl Report<'_> {
             blocks.push(Block::Table(report::cells(result, metric)));
             blocks.extend(report::summaries(result, metric));
         }
+        blocks.extend(phases::section(result));
         blocks.extend(report::histories(result));
         blocks.extend(report::failures(result));
         blocks.extend(self.limits());

@@ -46,6 +46,7 @@ pub(crate) fn provenance(result: &RunResult) -> Block {
     let counter = match conditions.counter {
         Counter::Perf => "perf's instructions:u, linker included",
         Counter::Cachegrind => "cachegrind's Ir, linker left out",
+        Counter::Callgrind => "callgrind's Ir, linker left out",
         Counter::None => "none",
     };
     let verification = if conditions.verify_ich { "on" } else { "off" };

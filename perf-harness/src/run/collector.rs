@@ -25,7 +25,10 @@ const ARTIFACT: &str = "evergreen";
 
 /// Fails for a run that the collector cannot do.
 pub fn check(plan: &Plan, counter: Counter) -> Result<()> {
-    ensure!(counter != Counter::None, "--collector needs --counter perf or cachegrind");
+    ensure!(
+        matches!(counter, Counter::Perf | Counter::Cachegrind),
+        "--collector needs --counter perf or cachegrind"
+    );
     if let Some(cell) = plan.cells().find(|cell| Scenario::EXTRA.contains(&cell.scenario)) {
         bail!("rustc-perf's collector has no scenario {}; drop it, or --collector", cell.scenario);
     }

@@ -1,18 +1,19 @@
 //! One side of one group of cells: where its measurements are kept, and taking them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::progress::Progress;
 use super::workspace::{Mode, Workspace};
 use super::{Compiler, Options, Run, history, steps};
 use crate::cell::{CellId, Scenario};
-use crate::counter::Counter;
-use crate::files;
+use crate::counter::{Counter, callgrind};
 use crate::render::units;
-use crate::result::{Failure, Growth, Measurement};
+use crate::result::{Failure, Growth, Measurement, Stage};
 use crate::select::Group;
+use crate::{files, phases};
 
 /// Part of every key. Raise it with any change to how cells are run that could change a number.
 const PROTOCOL: u32 = 1;
@@ -98,7 +99,7 @@ impl<'a> Job<'a> {
 
     /// A history's builds are native, and so far cheaper than a build under cachegrind.
     fn edit_weight(&self) -> u64 {
-        self.weight / if self.options().counter == Counter::Cachegrind { 10 } else { 1 }
+        self.weight / if self.options().counter.is_valgrind() { 10 } else { 1 }
     }
 
     /// Measures and stores what is missing. Fails only if the whole run must stop.
@@ -148,14 +149,21 @@ impl<'a> Job<'a> {
         workspace.finish(&steps)?;
         let functions = (counter == Counter::Cachegrind)
             .then(|| self.options().store.put_functions(&workspace.count_file()));
+        let phases = (counter == Counter::Callgrind).then(|| read_phases(&workspace.count_file()));
         Ok(Measurement {
             count: best.count,
             sizes: best.sizes,
             timed: Vec::new(),
             edit: workspace.edit.clone(),
             functions: functions.transpose()?,
+            phases: phases.transpose()?.unwrap_or_default(),
         })
     }
+}
+
+fn read_phases(file: &Path) -> Result<BTreeMap<String, u64>> {
+    let functions = callgrind::inclusive(&String::from_utf8_lossy(&files::read(file)?));
+    Ok(phases::costs(&functions.context(Stage::Count)?))
 }
 
 /// A job's workspace, opened when first needed. If it cannot be opened, that is tried only once.

@@ -270,7 +270,7 @@ impl<'a> Workspace<'a> {
             flag.push(self.incremental());
             command.arg(flag);
         }
-        if counter == Counter::Cachegrind {
+        if counter.is_valgrind() {
             // jemalloc purges by the clock, which would make counts depend on the machine's load.
             command.env("MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0");
         }
