@@ -120,7 +120,7 @@ fn absent<T>() -> Outcome<T> {
     Outcome::Failed(Failure { stage: Stage::Inapplicable, reason })
 }
 
-fn absorb_provenance(result: &mut RunResult, other: &RunResult) {
+pub(crate) fn absorb_provenance(result: &mut RunResult, other: &RunResult) {
     result.created = result.created.clone().max(other.created.clone());
     for host in &other.hosts {
         if !result.hosts.contains(host) {
@@ -129,7 +129,7 @@ fn absorb_provenance(result: &mut RunResult, other: &RunResult) {
     }
 }
 
-fn check_conditions(a: &Conditions, b: &Conditions) -> Result<()> {
+pub(crate) fn check_conditions(a: &Conditions, b: &Conditions) -> Result<()> {
     let describe = |it: &Conditions| {
         let verification = if it.verify_ich { "on" } else { "off" };
         [

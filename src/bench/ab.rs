@@ -9,7 +9,7 @@ use perf_harness::benchmark::{self, Benchmark};
 use perf_harness::cell::{Profile, Scenario};
 use perf_harness::counter::Counter;
 use perf_harness::result::{self, Pin, RunResult, ShardInfo};
-use perf_harness::run::{self, Compiler, Options};
+use perf_harness::run::{self, Compiler, Options, Reusable};
 use perf_harness::select::{self, Selection, Shard};
 use xpy_wrapper::{BuildConfig, DEFAULT_SUITES, PIN, Side, interrupt};
 
@@ -91,6 +91,10 @@ struct How {
     /// Measure again in fresh folders, reusing nothing
     #[arg(long)]
     redo: bool,
+    /// Take valgrind's counts of the same compilers from a saved result, and measure the rest.
+    /// Repeatable
+    #[arg(long, value_name = "FILE", conflicts_with = "redo")]
+    reuse: Vec<PathBuf>,
     /// How many builds to count at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -126,18 +130,6 @@ pub fn measure(args: &Args, context: &Context) -> Result<RunResult> {
     if let Some(part) = what.shard {
         plan = plan.shard(part);
     }
-
-    let compilers = sides.iter().map(|side| build(side, context)).collect::<Result<Vec<_>>>()?;
-    if let [a, b] = &compilers[..] {
-        perf_harness::combine::check_configs(&a.side, &b.side)
-            .context("cannot compare the sides")?;
-    }
-    for side in sides.iter().filter(|side| side.is_built_here() && **side != Side::Base) {
-        if !how.no_test {
-            context.workshop.test_once(side, DEFAULT_SUITES)?;
-        }
-    }
-
     let options = Options {
         pin: Pin { version: PIN.version.to_owned(), commit: PIN.commit.to_owned() },
         cargo,
@@ -152,7 +144,21 @@ pub fn measure(args: &Args, context: &Context) -> Result<RunResult> {
         collector: how.collector.then(|| rustc_perf(context)).transpose()?,
         check_interrupt: interrupt::check,
     };
-    let mut result = run::measure(&plan, &compilers, &options)?;
+    let reusable = how.reuse.iter().map(|file| Reusable::load(file, &options));
+    let reusable = reusable.collect::<Result<Vec<_>>>()?;
+
+    let compilers = sides.iter().map(|side| build(side, context)).collect::<Result<Vec<_>>>()?;
+    if let [a, b] = &compilers[..] {
+        perf_harness::combine::check_configs(&a.side, &b.side)
+            .context("cannot compare the sides")?;
+    }
+    for side in sides.iter().filter(|side| side.is_built_here() && **side != Side::Base) {
+        if !how.no_test {
+            context.workshop.test_once(side, DEFAULT_SUITES)?;
+        }
+    }
+
+    let mut result = run::measure_reusing(&plan, &compilers, &options, &reusable)?;
     result.shard = shard;
     Ok(result)
 }

@@ -56,6 +56,33 @@ fn a_side_is_measured_once_until_something_changes() {
 }
 
 #[test]
+fn a_saved_result_spares_the_counts_of_the_same_compiler_on_the_same_files() {
+    let lab = Lab::new();
+    let words = "--scenarios incr-unchanged --counter cachegrind";
+    let mut saved = lab.measure(&format!("old {words}"));
+    saved.hosts[0].cpu = Some("another processor".into());
+    lab.write("saved.json", saved.to_json());
+    let run = |sides: &str, reuse: &str| {
+        lab.take("counted");
+        let result = lab.measure(&format!("{sides} {words} {reuse}"));
+        (lab.take("counted").len(), result.hosts.len(), counts(&result, 0)[0].unwrap())
+    };
+    let (reuse, count) = ("--reuse saved.json", counts(&saved, 0)[0].unwrap());
+    assert_eq!(run("old", reuse), (0, 1, count), "this machine's own count comes first");
+
+    std::fs::remove_dir_all(lab.path("cache")).unwrap();
+    assert_eq!(run("old new", reuse), (1, 2, count));
+    assert_eq!(run("old old", reuse), (1, 2, count), "noise needs a second measurement");
+    assert_eq!(run("old", ""), (1, 1, count), "a reused count is not stored as this machine's");
+    lab.write("tiny/src/lib.rs", format!("{LIBRARY}\n"));
+    assert_eq!(run("old", reuse), (1, 1, count + 1));
+
+    let mut verified = lab.ab(&format!("old {words} {reuse} --verify-ich"));
+    expect(&mut verified, 1, &["cannot reuse saved.json", "the same --verify-ich"]);
+    expect(&mut lab.ab(&format!("old {reuse}")), 1, &["pass --counter cachegrind"]);
+}
+
+#[test]
 fn the_extra_scenarios_each_start_from_the_unedited_source() {
     let lab = Lab::new();
     let result = lab.measure("old --scenarios extra --counter cachegrind");

@@ -78,9 +78,9 @@ impl<'a> Job<'a> {
 
     /// Without a counter, timed runs give all that there is to know.
     pub fn missing_cells(&self) -> Vec<&'a CellId> {
-        let Options { counter, timed_runs, store, .. } = self.options();
+        let Options { counter, timed_runs, .. } = self.options();
         let is_wanted = *counter != Counter::None || *timed_runs == 0;
-        let is_missing = |cell: &&CellId| store.get::<Measurement>(&self.cell_key(cell)).is_none();
+        let is_missing = |cell: &&CellId| self.run.counted(&self.cell_key(cell)).is_none();
         self.group.cells.iter().filter(|_| is_wanted).filter(is_missing).collect()
     }
 

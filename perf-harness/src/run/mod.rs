@@ -13,6 +13,7 @@ mod job;
 mod patch;
 mod process;
 mod progress;
+mod reuse;
 mod sizes;
 mod steps;
 mod store;
@@ -22,22 +23,23 @@ mod workspace;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 
 use self::job::Job;
 use self::progress::Progress;
+pub use self::reuse::Reusable;
 pub use self::store::Store;
 pub(crate) use self::workspace::front_end_threads;
 use crate::cell::{CellId, Profile};
 use crate::counter::Counter;
-use crate::files;
 use crate::result::{
     Cell, Conditions, Failure, History, Measurement, Outcome, Pin, RunResult, Runner, Side, Stage,
 };
 use crate::select::{Group, Plan};
+use crate::{combine, files};
 
 /// A compiler to measure.
 #[derive(Clone, Debug)]
@@ -78,6 +80,8 @@ struct Run<'a> {
     work_dir: PathBuf,
     /// By key. Failures are not stored, so the next run tries again.
     failures: Mutex<HashMap<String, Failure>>,
+    /// By key: the counts that the store lacks and a saved result has.
+    reused: OnceLock<HashMap<String, Measurement>>,
     emptied: Mutex<HashSet<PathBuf>>,
     stopping: AtomicBool,
 }
@@ -85,8 +89,17 @@ struct Run<'a> {
 /// Measures one compiler, or two. A benchmark that fails is listed in the result; an error means
 /// that the run could not go on.
 pub fn measure(plan: &Plan, compilers: &[Compiler], options: &Options) -> Result<RunResult> {
-    let outcome = measure_all(plan, compilers, options);
-    match outcome {
+    measure_reusing(plan, compilers, options, &[])
+}
+
+/// Like [`measure`], but a count that the store lacks is first sought in `saved`, in order.
+pub fn measure_reusing(
+    plan: &Plan,
+    compilers: &[Compiler],
+    options: &Options,
+    saved: &[Reusable],
+) -> Result<RunResult> {
+    match measure_all(plan, compilers, options, saved) {
         Err(error) if failure::is_full_disk(&error) => Err(error.context(
             "the disk is full; free some space and repeat the command, which keeps finished cells",
         )),
@@ -94,13 +107,19 @@ pub fn measure(plan: &Plan, compilers: &[Compiler], options: &Options) -> Result
     }
 }
 
-fn measure_all(plan: &Plan, compilers: &[Compiler], options: &Options) -> Result<RunResult> {
+fn measure_all(
+    plan: &Plan,
+    compilers: &[Compiler],
+    options: &Options,
+    saved: &[Reusable],
+) -> Result<RunResult> {
     files::create_dir(&options.work_dir)?;
     let run = Run {
         options,
         conditions: options.conditions()?,
         work_dir: options.work_dir.canonicalize()?,
         failures: Mutex::default(),
+        reused: OnceLock::new(),
         emptied: Mutex::default(),
         stopping: AtomicBool::new(false),
     };
@@ -110,6 +129,8 @@ fn measure_all(plan: &Plan, compilers: &[Compiler], options: &Options) -> Result
     if options.redo {
         groups.iter().try_for_each(|sides| run.discard(sides))?;
     }
+    let (reused, origins) = reuse::gather(saved, groups.iter().flatten());
+    run.reused.get_or_init(|| reused);
     run.count(groups.iter().flatten().collect())?;
     run.time(&groups)?;
 
@@ -117,6 +138,9 @@ fn measure_all(plan: &Plan, compilers: &[Compiler], options: &Options) -> Result
     let mut result = RunResult::new(options.pin.clone(), run.conditions.clone(), sides);
     for sides in &groups {
         run.collect(sides, &mut result);
+    }
+    for origin in origins {
+        combine::absorb_provenance(&mut result, origin);
     }
     Ok(result)
 }
@@ -251,13 +275,18 @@ impl<'a> Run<'a> {
         let (store, key) = (&self.options.store, sides[side].cell_key(cell));
         let timed: Option<Vec<Measurement>> = store.get(&timed::key(sides, cell));
         let timed = timed.and_then(|timed| timed.into_iter().nth(side));
-        let measurement = match (store.get::<Measurement>(&key), timed) {
+        let measurement = match (self.counted(&key), timed) {
             (Some(counted), Some(timed)) => Some(Measurement { timed: timed.timed, ..counted }),
             (counted, timed) => counted.or(timed),
         };
         // A side that was only to be timed has nothing to show once its partner has failed.
         let partner_failed = sides.iter().any(|job| self.failure(&job.cell_key(cell)).is_some());
         self.outcome(&key, measurement.or(partner_failed.then(Measurement::default)))
+    }
+
+    fn counted(&self, key: &str) -> Option<Measurement> {
+        let reused = self.reused.get().and_then(|reused| reused.get(key).cloned());
+        reused.or_else(|| self.options.store.get(key))
     }
 
     fn outcome<T>(&self, key: &str, stored: Option<T>) -> Outcome<T> {
