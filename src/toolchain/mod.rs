@@ -62,6 +62,9 @@ pub enum Verb {
     Edit {
         /// Where the tree is [default: edit/ in the cache]
         tree: Option<PathBuf>,
+        /// After moving the pin: the old release's tree, from which git merges the patches
+        #[arg(long, value_name = "DIR")]
+        previous: Option<PathBuf>,
     },
     /// Write the git tree's commits back to patches/ and compiler/
     Export {
@@ -138,7 +141,11 @@ impl Verb {
             Verb::X { on, args } => return Ok(exit_code(workshop.x(&on.side, &args)?.success())),
             Verb::Check { paths, on } => workshop.check_each_patch(&on.side, &paths)?,
             Verb::Series => print::series(&workshop.series_of(&Side::Patched)?)?,
-            Verb::Edit { tree } => print::path(&contribute::edit(workshop, tree.as_deref())?)?,
+            Verb::Edit { tree, previous } => print::path(&contribute::edit_after(
+                workshop,
+                tree.as_deref(),
+                previous.as_deref(),
+            )?)?,
             Verb::Export { tree, reformat, force } => {
                 let options = ExportOptions { force, reformat };
                 print::series(&contribute::export(workshop, tree.as_deref(), options)?)?;

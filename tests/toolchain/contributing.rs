@@ -63,6 +63,29 @@ fn export_adds_no_noise() {
 }
 
 #[test]
+fn the_previous_tree_lets_git_merge_the_patches_into_another_release() {
+    let release = |first_line: &str| {
+        let sandbox = Sandbox::new();
+        write(&sandbox.path("rust").join(ALPHA), format!("{first_line}\nmiddle\nlast\n"));
+        sandbox.make_tarball();
+        sandbox
+    };
+    let (old, new) = (release("old"), release("new"));
+    let old_tree = old.ok(EDIT);
+    write(&Path::new(&old_tree).join(ALPHA), "old\nmiddle\npatched\n");
+    commit_all(old_tree.as_ref(), "Change the last line");
+    old.ok(EXPORT);
+    for (name, text) in contents(&old.patches()) {
+        write(&new.patches().join(name), text);
+    }
+
+    new.fails(&["edit", "../alone"], &["does not apply", ALPHA]);
+    new.fails(&["edit", "--previous", "../rust"], &["--previous", "is not a tree made by"]);
+    let tree = new.ok(&["edit", "--previous", &old_tree]);
+    assert_eq!(read(&Path::new(&tree).join(ALPHA)), "new\nmiddle\npatched\n");
+}
+
+#[test]
 fn exported_commits_build_and_apply_with_plain_git_am() {
     let (sandbox, tree) = editing();
     git(&tree, &["mv", BETA, "compiler/бета и.rs"]);

@@ -12,12 +12,26 @@ use super::{
 };
 use crate::cache::Activity;
 use crate::git::Git;
-use crate::{PIN, Series, Workshop, files};
+use crate::{PIN, Series, Workshop, files, process};
 
 /// Brings the git tree, `chosen` or the cache's, up to date with the patches, and returns it.
 pub fn edit(workshop: &Workshop, chosen: Option<&Path>) -> Result<PathBuf> {
+    edit_after(workshop, chosen, None)
+}
+
+/// Like [`edit`], for patches that come from the `previous` git tree, of another release. git can
+/// merge a patch only if it has the files that the patch was made against.
+pub fn edit_after(
+    workshop: &Workshop,
+    chosen: Option<&Path>,
+    previous: Option<&Path>,
+) -> Result<PathBuf> {
     let series = workshop.series.load()?;
     let tree = tree_path(workshop, chosen)?;
+    let previous = previous.map(std::path::absolute).transpose()?;
+    if let Some(previous) = &previous {
+        Agreement::load(previous).context("--previous names the git tree of the old release")?;
+    }
     let _lock = workshop.cache.lock(Activity::Edit)?;
     if !tree.exists() || fs::read_dir(&tree).is_ok_and(|mut items| items.next().is_none()) {
         create(workshop, &tree)?;
@@ -25,12 +39,17 @@ pub fn edit(workshop: &Workshop, chosen: Option<&Path>) -> Result<PathBuf> {
     let mut agreement = Agreement::load(&tree)?;
     ensure!(
         agreement.pin == PIN.commit,
-        "{} is based on another rustc than {}; move it away, or name another folder",
+        "{} is based on another rustc than {}; move it away, and name its new place with --previous",
         tree.display(),
         PIN.version
     );
 
     let git = Git::isolated(&tree);
+    if let Some(previous) = previous {
+        let mut fetch = git.command(["fetch", "--quiet", "--no-tags"]);
+        fetch.arg(previous).arg(format!("+refs/heads/{BRANCH}:refs/previous"));
+        process::read(fetch)?;
+    }
     let at_base = git.commit("HEAD") == git.commit(BASE) && !series.patches.is_empty();
     let outdated = agreement.patches != series.files_hash();
     match unexported_work(&git, &agreement)? {

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::apply::apply;
-pub use self::edit::edit;
+pub use self::edit::{edit, edit_after};
 pub use self::export::{ExportOptions, export};
 pub use self::mirror::{MIRRORED_CRATE, check_mirror};
 use crate::git::Git;
