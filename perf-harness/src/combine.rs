@@ -91,13 +91,18 @@ pub fn compare(a: RunResult, b: RunResult) -> Result<RunResult> {
 }
 
 /// Joins results of the same compilers. Of cells that several have, the first is taken.
+///
+/// Two machines do not build the same binaries, so equal sources and configurations are enough.
+/// Each cell keeps its own sides, and no count is set against one from another machine's build.
 pub fn union(results: Vec<RunResult>) -> Result<RunResult> {
     let mut results = results.into_iter();
     let mut all = results.next().context("there are none")?;
-    let ids = |it: &RunResult| it.sides.iter().map(|side| side.id.clone()).collect::<Vec<_>>();
     for mut result in results {
         check_conditions(&all.conditions, &result.conditions)?;
-        ensure!(ids(&all) == ids(&result), "their compilers differ; measure the older one again");
+        ensure!(
+            all.sides.iter().map(recipe).eq(result.sides.iter().map(recipe)),
+            "their compilers differ; measure the older one again"
+        );
         absorb_provenance(&mut all, &result);
         result.cells.retain(|cell| all.cells.iter().all(|known| known.id != cell.id));
         all.cells.extend(result.cells);
@@ -105,6 +110,12 @@ pub fn union(results: Vec<RunResult>) -> Result<RunResult> {
     }
     all.cells.sort_by_key(|it| (it.id.benchmark.clone(), it.id.profile, it.id.scenario));
     Ok(all)
+}
+
+/// What a side was built from. A compiler that was built elsewhere is known only by its binaries.
+fn recipe(side: &Side) -> impl PartialEq {
+    let binaries = side.config.is_none().then_some(&side.id);
+    (&side.version, &side.target, &side.config, &side.series, binaries)
 }
 
 fn only_last_side(mut result: RunResult) -> RunResult {

@@ -4,7 +4,7 @@
 //! that users have saved, so it is never edited.
 
 use perf_harness::cell::{Profile, Scenario};
-use perf_harness::combine::{compare, merge};
+use perf_harness::combine::{compare, merge, union};
 use perf_harness::counter::Counter;
 use perf_harness::limits::Limit;
 use perf_harness::render::Report;
@@ -200,6 +200,22 @@ fn merging_needs_each_shard_of_one_run_once() {
         "different sets of cells",
     );
     assert_refused(altered(|it| it.conditions.counter = Counter::Perf), "counters differ");
+}
+
+#[test]
+fn a_table_joins_builds_of_one_source_and_no_others() {
+    let (mut first, mut rebuilt) = (fixture(), fixture());
+    first.cells.truncate(1);
+    rebuilt.sides[1].id = "built on another machine".to_owned();
+    let joined = union(vec![first.clone(), rebuilt.clone()]).unwrap();
+    assert_eq!(joined.cells.len(), rebuilt.cells.len());
+
+    let mut edited = rebuilt.clone();
+    edited.sides[1].series = Some("another series".to_owned());
+    assert_refused(union(vec![first.clone(), edited]), "their compilers differ");
+
+    (first.sides[1].config, rebuilt.sides[1].config) = (None, None);
+    assert_refused(union(vec![first, rebuilt]), "their compilers differ");
 }
 
 #[test]
