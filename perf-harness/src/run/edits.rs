@@ -1,6 +1,8 @@
 //! Generated edits of Rust source. Each is a pure function of the text, so all sides get the same.
 
 use std::fmt::Write;
+use std::panic::resume_unwind;
+use std::thread;
 
 use proc_macro2::{Span, TokenTree};
 use syn::visit::{self, Visit};
@@ -10,6 +12,9 @@ pub(super) const DEPENDENCY_ADDITION: &str = "\n#[doc(hidden)]\npub fn evergreen
 
 /// Macros whose string literals are only ever printed.
 const MESSAGE_MACROS: &[&str] = &["println", "print", "eprintln", "format", "panic", "write"];
+
+/// syn recurses for each level of nesting, and typenum's types overflow a thread's usual stack.
+const PARSER_STACK: usize = 256 << 20;
 
 /// A file after an edit, and the line of the edit.
 pub(super) struct Edited {
@@ -98,10 +103,16 @@ struct Sites {
 
 impl Sites {
     fn of(text: &str) -> Option<Sites> {
-        let file: syn::File = syn::parse_str(text).ok()?;
-        let mut sites = Sites::default();
-        sites.add_items(&file.attrs, &file.items);
-        Some(sites)
+        let find = || {
+            let file: syn::File = syn::parse_str(text).ok()?;
+            let mut sites = Sites::default();
+            sites.add_items(&file.attrs, &file.items);
+            Some(sites)
+        };
+        thread::scope(|scope| {
+            let parser = thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, find);
+            parser.expect("cannot start a thread").join().unwrap_or_else(|it| resume_unwind(it))
+        })
     }
 
     fn add_items(&mut self, attributes: &[syn::Attribute], items: &[syn::Item]) {
@@ -235,6 +246,12 @@ mod tests {
             let edited = change_literal(&format!("fn f() {{ {unsafe_places} {before} }}")).unwrap();
             assert_eq!(edited.text, format!("fn f() {{ {unsafe_places} {after} }}"));
         }
+    }
+
+    #[test]
+    fn a_file_with_deeply_nested_types_can_be_edited() {
+        let text = format!("type T = {}u8{};\nfn f() {{}}\n", "Box<".repeat(500), ">".repeat(500));
+        assert_eq!(add_comment(&text).unwrap().line, 2);
     }
 
     #[test]
