@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use crate::files;
 use crate::names::named_enum;
 use crate::render::document::{self, Block};
-use crate::render::{charts, claims, phases, report};
+use crate::render::{charts, claims, overview, phases, report};
 use crate::stats::Metric;
 use crate::tables::Tables;
 
@@ -27,6 +27,10 @@ named_enum! {
         /// The geomeans of all metrics.
         Geomeans = "geomeans",
         Cells = "cells",
+        /// The unchanged rebuilds that gain nothing.
+        Unimproved = "unimproved",
+        /// A row of geomeans for each table of a comma-separated list.
+        SideBySide = "side-by-side",
         Histories = "histories",
         /// Where callgrind saw the instructions go.
         Phases = "phases",
@@ -71,28 +75,39 @@ fn render(
     tables: &Tables,
     files: &mut Vec<(PathBuf, String)>,
 ) -> Result<String> {
-    let (kind, table, metric) = match *words {
-        [kind, table] => (kind, table, Metric::Count),
-        [kind, table, metric] => (kind, table, metric.parse()?),
+    let (kind, names, metric) = match *words {
+        [kind, names] => (kind, names, Metric::Count),
+        [kind, names, metric] => (kind, names, metric.parse()?),
         _ => bail!("write `{OPENING} KIND TABLE [METRIC] -->`"),
     };
-    let table = tables.find(table)?;
-    let result = &tables.result_of(table)?;
+    let load = |name| -> Result<_> {
+        let table = tables.find(name)?;
+        Ok((table, tables.result_of(table)?))
+    };
+    let result = || load(names).map(|(_, result)| result);
     let blocks = match kind.parse()? {
-        Kind::Headline => vec![Block::Table(report::headline(result, metric))],
-        Kind::Summary => vec![Block::Table(report::by_group(result, metric))],
-        Kind::Geomeans => vec![Block::Table(report::geomeans(result))],
-        Kind::Cells => vec![Block::Table(report::cells(result, metric))],
-        Kind::Histories => vec![Block::Table(report::history_table(result))],
-        Kind::Phases => phases::tables(result),
-        Kind::Method => vec![report::provenance(result)],
+        Kind::Headline => vec![Block::Table(report::headline(&result()?, metric))],
+        Kind::Summary => vec![Block::Table(report::by_group(&result()?, metric))],
+        Kind::Geomeans => vec![Block::Table(report::geomeans(&result()?))],
+        Kind::Cells => vec![Block::Table(report::cells(&result()?, metric))],
+        Kind::Unimproved => overview::unimproved(result()?, metric),
+        Kind::SideBySide => {
+            let titled = |name| load(name).map(|(table, result)| (table.title.as_str(), result));
+            let results = names.split(',').map(titled).collect::<Result<Vec<_>>>()?;
+            vec![Block::Table(overview::side_by_side(&results, metric))]
+        }
+        Kind::Histories => vec![Block::Table(report::history_table(&result()?))],
+        Kind::Phases => phases::tables(&result()?),
+        Kind::Method => vec![report::provenance(&result()?)],
         Kind::Claims => {
-            let (comparisons, differences) = tables.judge(table, result)?;
+            let (table, result) = load(names)?;
+            let (comparisons, differences) = tables.judge(table, &result)?;
             claims::blocks(&comparisons, differences)
         }
         Kind::Chart => {
+            let (table, result) = load(names)?;
             let name = format!("{}-{metric}.svg", table.name);
-            let chart = charts::changes_file(result, metric).context("it has no such changes")?;
+            let chart = charts::changes_file(&result, metric).context("it has no such changes")?;
             files.push((page.with_file_name(&name), chart));
             return Ok(format!("![The change in each cell, by benchmark]({name})\n"));
         }

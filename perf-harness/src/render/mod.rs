@@ -5,6 +5,7 @@ pub mod claims;
 mod csv;
 pub mod document;
 mod html;
+pub(crate) mod overview;
 pub(crate) mod phases;
 pub(crate) mod report;
 pub mod units;

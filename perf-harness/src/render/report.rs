@@ -181,6 +181,14 @@ fn coverage(group: &Group<'_>) -> Option<String> {
     (measured < group.planned).then(|| format!("{measured} of {}", group.planned))
 }
 
+pub(super) fn geomean_with_coverage(group: &Group<'_>) -> String {
+    let geomean = units::percent(stats::geomean_change(&group.changes));
+    match coverage(group).filter(|_| !group.changes.is_empty()) {
+        Some(coverage) => format!("{geomean} ({coverage})"),
+        None => geomean,
+    }
+}
+
 pub(crate) fn geomeans(result: &RunResult) -> Table {
     let mut columns = ["profile", "scenario"].map(Column::text).to_vec();
     let label = |g: Group<'_>| vec![g.profile.to_string(), g.scenario.to_string()];
@@ -188,11 +196,7 @@ pub(crate) fn geomeans(result: &RunResult) -> Table {
     for metric in Metric::present_in(result) {
         columns.push(Column::number(metric_title(result, metric)));
         for (row, group) in rows.iter_mut().zip(stats::groups(result, metric)) {
-            let geomean = units::percent(stats::geomean_change(&group.changes));
-            row.push(match coverage(&group).filter(|_| !group.changes.is_empty()) {
-                Some(coverage) => format!("{geomean} ({coverage})"),
-                None => geomean,
-            });
+            row.push(geomean_with_coverage(&group));
         }
     }
     Table { columns, rows }

@@ -1,0 +1,46 @@
+//! Tables that draw on several results.
+
+use std::collections::BTreeSet;
+
+use super::document::{Block, Column, Table};
+use super::report::{self, metric_title};
+use super::units;
+use crate::cell::Scenario;
+use crate::result::RunResult;
+use crate::stats::{self, MOVER_PERCENT, Metric};
+
+/// Geomeans, with a row for each titled result and a column for each scenario and profile.
+pub(crate) fn side_by_side(results: &[(&str, RunResult)], metric: Metric) -> Table {
+    let groups = results.iter().flat_map(|(_, result)| stats::groups(result, metric));
+    let keys: BTreeSet<_> = groups.map(|group| (group.scenario, group.profile)).collect();
+    let mut columns = ["table", "sides", "metric"].map(Column::text).to_vec();
+    columns.extend(
+        keys.iter().map(|(scenario, profile)| Column::number(format!("{scenario} {profile}"))),
+    );
+    let rows = results.iter().map(|(title, result)| {
+        let groups = stats::groups(result, metric);
+        let figures = keys.iter().map(|&key| {
+            let group = groups.iter().find(|it| (it.scenario, it.profile) == key);
+            group.map_or(units::MISSING.to_owned(), report::geomean_with_coverage)
+        });
+        let sides = report::title(result);
+        let labels = [title, sides.as_str(), metric_title(result, metric)];
+        labels.map(str::to_owned).into_iter().chain(figures).collect()
+    });
+    Table { columns, rows: rows.collect() }
+}
+
+/// The unchanged rebuilds that gain less than [`MOVER_PERCENT`], and how many were measured.
+pub(crate) fn unimproved(mut result: RunResult, metric: Metric) -> Vec<Block> {
+    let change = |cell: &_| metric.change(cell).map(|change| change.percent);
+    result.cells.retain(|it| it.id.scenario == Scenario::IncrUnchanged && change(it).is_some());
+    let measured = result.cells.len();
+    result.cells.retain(|cell| change(cell).is_some_and(|percent| percent > -MOVER_PERCENT));
+    let count = Block::Paragraph(format!(
+        "{} of {measured} unchanged rebuilds gain less than {MOVER_PERCENT}% in {}.",
+        result.cells.len(),
+        metric_title(&result, metric)
+    ));
+    let cells = (!result.cells.is_empty()).then(|| Block::Table(report::cells(&result, metric)));
+    [count].into_iter().chain(cells).collect()
+}
