@@ -1,4 +1,4 @@
-//! Tables that draw on several results.
+//! Overviews for a published page: results side by side, and the cells that gain nothing.
 
 use std::collections::BTreeSet;
 
