@@ -29,6 +29,8 @@ named_enum! {
         Cells = "cells",
         /// The unchanged rebuilds that gain nothing.
         Unimproved = "unimproved",
+        /// The cells with the highest changes.
+        Worst = "worst",
         /// A row of geomeans for each table of a comma-separated list.
         SideBySide = "side-by-side",
         Histories = "histories",
@@ -91,6 +93,7 @@ fn render(
         Kind::Geomeans => vec![Block::Table(report::geomeans(&result()?))],
         Kind::Cells => vec![Block::Table(report::cells(&result()?, metric))],
         Kind::Unimproved => overview::unimproved(result()?, metric),
+        Kind::Worst => vec![Block::Table(overview::worst(result()?, metric))],
         Kind::SideBySide => {
             let titled = |name| load(name).map(|(table, result)| (table.title.as_str(), result));
             let results = names.split(',').map(titled).collect::<Result<Vec<_>>>()?;

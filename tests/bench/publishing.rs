@@ -94,6 +94,14 @@ fn tables_stand_side_by_side_and_cells_without_a_gain_are_listed() {
     assert!(page.contains("0 of 1 unchanged") && !page.contains("tiny"), "{page}");
     let page = publish("unimproved loss");
     assert!(page.contains("1 of 1 unchanged") && page.matches("tiny").count() == 1, "{page}");
+
+    let mut loss: Value = serde_json::from_str(&lab.read("results/loss.json")).unwrap();
+    loss["cells"][1]["sides"][1]["measured"]["count"] = json!(1_000_000);
+    lab.write("results/loss.json", loss.to_string());
+    let position = |page: &str, scenario: &str| page.find(scenario).expect(page);
+    let (plain, ranked) = (publish("cells loss"), publish("worst loss"));
+    assert!(position(&plain, "full") < position(&plain, "incr-unchanged"), "{plain}");
+    assert!(position(&ranked, "incr-unchanged") < position(&ranked, "full"), "{ranked}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Overviews for a published page: results side by side, and the cells that gain nothing.
+//! Overviews for a published page: results side by side, and the cells that gain least.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,8 @@ use super::units;
 use crate::cell::Scenario;
 use crate::result::RunResult;
 use crate::stats::{self, MOVER_PERCENT, Metric};
+
+const WORST_CELLS: usize = 10;
 
 /// Geomeans, with a row for each titled result and a column for each scenario and profile.
 pub(crate) fn side_by_side(results: &[(&str, RunResult)], metric: Metric) -> Table {
@@ -43,4 +45,14 @@ pub(crate) fn unimproved(mut result: RunResult, metric: Metric) -> Vec<Block> {
     ));
     let cells = (!result.cells.is_empty()).then(|| Block::Table(report::cells(&result, metric)));
     [count].into_iter().chain(cells).collect()
+}
+
+/// The cells with the highest changes, the worst first.
+pub(crate) fn worst(mut result: RunResult, metric: Metric) -> Table {
+    let cells = result.cells.drain(..);
+    let mut ranked: Vec<_> =
+        cells.filter_map(|it| Some((metric.change(&it)?.percent, it))).collect();
+    ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    result.cells = ranked.into_iter().take(WORST_CELLS).map(|(_, cell)| cell).collect();
+    report::cells(&result, metric)
 }
