@@ -9,6 +9,7 @@ use perf_harness::render::claims;
 use perf_harness::render::document::{self, Block, Column};
 use perf_harness::result::RunResult;
 use perf_harness::tables::{Table, Tables};
+use xpy_wrapper::BuildConfig;
 
 use super::{ab, output, saved};
 use crate::Context;
@@ -33,6 +34,9 @@ pub struct Args {
 struct AbCommand {
     #[command(flatten)]
     args: ab::Args,
+    /// A table that names a configuration is built with it, whatever the run's is.
+    #[arg(long)]
+    build_config: Option<BuildConfig>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
@@ -59,6 +63,8 @@ fn measure(table: &Table, include: &[String], context: &Context) -> Result<RunRe
     let command = AbCommand::try_parse_from(table.command(include))
         .with_context(|| format!("the table `{}` has flags that `ab` refuses", table.name))?;
     eprintln!("evergreen {}", command_line(table, include)?);
+    let config = command.build_config.unwrap_or(context.workshop.config());
+    let context = &Context { workshop: context.workshop.with_config(config) };
     let result = ab::measure(&command.args, context)?;
     eprintln!("saved {}", saved::save(&result, context)?.display());
     Ok(result)

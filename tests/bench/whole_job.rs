@@ -1,6 +1,7 @@
-//! A bare `ab`: from the source tarball to the table, with a stand-in for x.py.
+//! `ab` and `reproduce` from the source tarball to the table, with a stand-in for x.py.
 
 use perf_harness::result::RunResult;
+use serde_json::json;
 
 use crate::lab::expect;
 use crate::sandbox::{ALPHA, Sandbox, read, write};
@@ -8,14 +9,13 @@ use crate::sandbox::{ALPHA, Sandbox, read, write};
 /// Ends the stand-in, and makes the compiler that it builds pass its work to the host's rustc.
 const WORKING_RUSTC: &str = r#"
 if args[0] == "build" and "--dry-run" not in args:
-    rustc = host_dir / "stage1/bin/rustc"
+    rustc = host_dir / f"stage{args[args.index('--stage') + 1]}/bin/rustc"
     real = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()
     detour = f"""[ "$*" = '--print sysroot' ] || exec '{real}/bin/rustc' "$@"\n"""
     rustc.write_text(rustc.read_text().replace("\n", "\n" + detour, 1))
 "#;
 
-#[test]
-fn ab_builds_tests_and_measures_each_only_once() {
+fn sandbox_with_a_benchmark() -> Sandbox {
     let sandbox = Sandbox::new();
     let x = sandbox.path("rust/x.py");
     write(&x, read(&x) + WORKING_RUSTC);
@@ -27,7 +27,12 @@ fn ab_builds_tests_and_measures_each_only_once() {
     sandbox.make_tarball();
     sandbox.script("stage0/bin/cargo", &format!("exec '{}' \"$@\"", env!("CARGO")));
     sandbox.patch("0001-alpha", &[(ALPHA, "a0", "a1")]);
+    sandbox
+}
 
+#[test]
+fn ab_builds_tests_and_measures_each_only_once() {
+    let sandbox = sandbox_with_a_benchmark();
     let ab = || sandbox.command(&["ab", "--counter", "none", "-o", "result.json"]);
     let report = expect(&mut ab(), 0, &["patched against base", "4 to do"]);
     assert!(!report.contains("Note:"), "{report}");
@@ -43,4 +48,18 @@ fn ab_builds_tests_and_measures_each_only_once() {
 
     sandbox.patch("0001-alpha", &[(ALPHA, "a0", "a2")]);
     expect(&mut sandbox.command(&["report"]), 0, &["no longer the current one"]);
+}
+
+#[test]
+fn a_table_is_reproduced_with_the_build_configuration_that_it_names() {
+    let sandbox = sandbox_with_a_benchmark();
+    let flags = ["--build-config", "dist", "--counter", "none", "--profiles", "check"];
+    let tables = json!([{"name": "d", "title": "D", "flags": flags, "results": ["d.json"]}]);
+    write(&sandbox.checkout().join("results/tables.json"), tables.to_string());
+    expect(sandbox.command(&["ab", "-o", "results/d.json"]).args(flags), 0, &[]);
+    assert_eq!(sandbox.calls().len(), 3);
+
+    let verdicts = expect(&mut sandbox.command(&["reproduce", "d"]), 0, &["agrees"]);
+    assert!(!verdicts.contains("build configuration"), "{verdicts}");
+    assert_eq!(sandbox.calls(), [""; 0]);
 }

@@ -35,6 +35,12 @@ impl Workshop {
         Workshop { cache: Cache::new(cache), config, series, setup: Setup::new(options) }
     }
 
+    /// The same cache, series and set-up, with another build configuration.
+    pub fn with_config(&self, config: BuildConfig) -> Workshop {
+        let (cache, options) = (self.cache.root().to_owned(), self.setup.options.clone());
+        Workshop::new(cache, config, self.series.clone(), options)
+    }
+
     /// The side's compiler, built first if need be.
     pub fn build(&self, side: &Side) -> Result<Toolchain> {
         if !side.is_built_here() {
