@@ -49,31 +49,31 @@ impl File {
 }
 
 fn stand_in_for_stock(series: &Series) -> BTreeMap<String, String> {
-    let mut files = BTreeMap::<String, File>::new();
+    // By its path after the patches so far, each file and the path that it started with.
+    let mut files = BTreeMap::<String, (String, File)>::new();
     for patch in &series.patches {
         for diff in read(&folder().join(&patch.name)).split("\ndiff --git a/").skip(1) {
-            let file = files.entry(diff.split_once(' ').unwrap().0.to_owned()).or_default();
+            let (old, new) = diff.lines().next().unwrap().split_once(" b/").unwrap();
+            let (start, mut file) = files.remove(old).unwrap_or((old.to_owned(), File::default()));
             diff.split("\n@@ ").skip(1).for_each(|hunk| file.follow(hunk));
+            files.insert(new.to_owned(), (start, file));
         }
     }
-    files.retain(|_, file| !file.stock.is_empty());
-    files.into_iter().map(|(path, file)| (path, file.stock.join("\n") + "\n")).collect()
+    let of_stock = files.into_values().filter(|(_, file)| !file.stock.is_empty());
+    of_stock.map(|(path, file)| (path, file.stock.join("\n") + "\n")).collect()
 }
 
 #[test]
 fn each_patch_and_topic_applies_with_only_what_it_needs() {
     let series = Series::load(folder()).unwrap();
-    let tree = tempfile::tempdir().unwrap();
-    for (path, text) in stand_in_for_stock(&series) {
-        write(&tree.path().join(path), text);
-    }
+    let stock = stand_in_for_stock(&series);
     let applies = |subset: &Series| {
-        // One input, so that `--check` sees each patch after those before it.
-        let all: String = subset.patches.iter().map(|p| read(&folder().join(&p.name))).collect();
-        write(&tree.path().join("all.patch"), all);
+        let tree = tempfile::tempdir().unwrap();
+        stock.iter().for_each(|(path, text)| write(&tree.path().join(path), text));
         let mut git = Command::new("git");
         git.current_dir(&tree).env("GIT_CEILING_DIRECTORIES", tree.path().parent().unwrap());
-        let output = git.args(["apply", "--check", "all.patch"]).output().unwrap();
+        git.arg("apply").args(subset.patches.iter().map(|patch| folder().join(&patch.name)));
+        let output = git.output().unwrap();
         if output.status.success() { Ok(()) } else { Err(String::from_utf8(output.stderr)) }
     };
 

@@ -1,9 +1,10 @@
 //! The library's entry point: turns sides into compilers.
 
+use std::collections::{HashMap, hash_map};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitStatus;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -30,6 +31,8 @@ pub struct ToolchainManager {
     pub(crate) config: BuildConfig,
     pub(crate) series: SeriesSource,
     pub(crate) setup: Setup,
+    /// The series of each side that has been asked for, by the side's name.
+    loaded: Arc<Mutex<HashMap<String, Series>>>,
 }
 
 impl ToolchainManager {
@@ -41,7 +44,8 @@ impl ToolchainManager {
         options: SetupOptions,
     ) -> ToolchainManager {
         let setup = Setup::new(sh, options);
-        ToolchainManager { sh: sh.clone(), cache: Arc::new(cache), config, series, setup }
+        let (cache, loaded) = (Arc::new(cache), Arc::default());
+        ToolchainManager { sh: sh.clone(), cache, config, series, setup, loaded }
     }
 
     /// The same cache, series and set-up, with another build configuration.
@@ -115,8 +119,17 @@ impl ToolchainManager {
         &self.series
     }
 
-    /// The patches that a side is built with.
+    /// The patches that a side is built with. They are read once, so that a command builds, tests
+    /// and measures one thing while its user goes on editing.
     pub fn series_of(&self, side: &Side) -> Result<Series> {
+        let mut loaded = self.loaded.lock().expect("loading does not panic");
+        Ok(match loaded.entry(side.to_string()) {
+            hash_map::Entry::Occupied(entry) => entry.get().clone(),
+            hash_map::Entry::Vacant(entry) => entry.insert(self.load_series(side)?).clone(),
+        })
+    }
+
+    fn load_series(&self, side: &Side) -> Result<Series> {
         match side {
             Side::Base => Ok(Series::default()),
             Side::Patched => self.series.load(),
