@@ -43,8 +43,10 @@ pub struct Context {
 }
 
 fn main() -> ExitCode {
-    let matches = help::with_grouped_verbs(Cli::command()).get_matches();
-    let outcome = run(Cli::from_arg_matches(&matches).unwrap_or_else(|usage| usage.exit()));
+    let outcome = perf_harness::run::act_as_relay().unwrap_or_else(|| {
+        let matches = help::with_grouped_verbs(Cli::command()).get_matches();
+        run(Cli::from_arg_matches(&matches).unwrap_or_else(|usage| usage.exit()))
+    });
     if let Some(code) = interrupt::exit_code() {
         interrupt::stop_descendants();
         note!("{}", interrupt::MESSAGE);

@@ -9,7 +9,7 @@ use support::{files, text};
 use xshell::Shell;
 
 use crate::cell::{Category, CellId, Profile, Scenario};
-use crate::names;
+use crate::{names, revisions};
 
 const CONFIG_FILE: &str = "perf-config.json";
 const MANIFEST: &str = "Cargo.toml";
@@ -23,6 +23,27 @@ pub struct Benchmark {
     pub(crate) root: PathBuf,
     pub(crate) config: Config,
     pub(crate) patches: Vec<Patch>,
+    /// Present if the whole cargo command is measured, and not one crate.
+    pub(crate) whole: Option<Whole>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Whole {
+    /// The package that generated edits go to, if not the one that most others depend on.
+    pub edited: Option<String>,
+    /// The commit that the files are taken from, if the patches are the commits after it.
+    #[serde(skip)]
+    pub revision: Option<String>,
+}
+
+/// What to build of a user's workspace, and how to edit it.
+pub struct WorkspaceRequest<'a> {
+    pub dir: &'a Path,
+    /// Flags that choose packages and features, none of them with a space.
+    pub cargo_flags: Vec<String>,
+    pub edited_package: Option<&'a str>,
+    pub edits: Option<&'a Path>,
+    pub commits: Option<&'a str>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,15 +56,15 @@ pub(crate) struct Patch {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Config {
-    category: Option<String>,
+    pub category: Option<String>,
     pub cargo_opts: Option<String>,
     pub cargo_rustc_opts: Option<String>,
     pub cargo_toml: Option<String>,
     pub package: Option<String>,
     pub runs: Option<usize>,
     pub disabled: bool,
-    excluded_profiles: Vec<String>,
-    excluded_scenarios: Vec<String>,
+    pub excluded_profiles: Vec<String>,
+    pub excluded_scenarios: Vec<String>,
 }
 
 /// The keys of `perf-config.json`. Two need no field: the leaf crate is compiled whether or not
@@ -86,14 +107,59 @@ pub fn load(sh: &Shell, dir: &Path, edits: Option<&Path>, cargo: &Path) -> Resul
     let mut benchmark =
         if config_file(dir).is_some() { load_folder(dir)? } else { load_package(sh, dir, cargo)? };
     if let Some(edits) = edits {
-        benchmark.patches = load_patches(edits)?;
-        ensure!(
-            !benchmark.patches.is_empty(),
-            "{} has no edits; add files named like 0-add-a-field.patch",
-            edits.display()
-        );
+        benchmark.patches = load_edits(edits)?;
     }
     Ok(benchmark)
+}
+
+/// Loads the workspace in or around a folder, for cargo to build as it would in that folder.
+pub fn load_workspace(
+    sh: &Shell,
+    request: &WorkspaceRequest<'_>,
+    cargo: &Path,
+) -> Result<Benchmark> {
+    let WorkspaceRequest { dir, cargo_flags, edited_package, edits, commits } = request;
+    let dir = &dir.canonicalize().with_context(|| format!("cannot open {}", dir.display()))?;
+    ensure!(
+        dir.join(MANIFEST).is_file(),
+        "{} has no {MANIFEST}; name the folder of a workspace or of a package",
+        dir.display()
+    );
+    let metadata = cargo::metadata(sh, cargo, dir)?;
+    let members = || metadata.packages.iter().map(|package| package.name.as_str());
+    if let Some(name) = edited_package.filter(|name| members().all(|member| member != *name)) {
+        return Err(names::unknown("member", name, members()));
+    }
+    let root = PathBuf::from(metadata.workspace_root.clone());
+    let (revision, patches) = match (commits, edits) {
+        (Some(range), _) => revisions::patches_of(sh, &root, range).map(|it| (Some(it.0), it.1))?,
+        (None, Some(edits)) => (None, load_edits(edits)?),
+        (None, None) => (None, Vec::new()),
+    };
+    let config = Config {
+        cargo_opts: Some(cargo_flags.join(" ")),
+        cargo_toml: Some(manifest_below(&root, dir)?),
+        ..Config::default()
+    };
+    let whole = Some(Whole { edited: edited_package.map(str::to_owned), revision });
+    Ok(Benchmark { name: file_name(dir), category: Category::User, root, config, patches, whole })
+}
+
+fn load_edits(dir: &Path) -> Result<Vec<Patch>> {
+    let patches = load_patches(dir)?;
+    ensure!(
+        !patches.is_empty(),
+        "{} has no edits; add files named like 0-add-a-field.patch",
+        dir.display()
+    );
+    Ok(patches)
+}
+
+fn manifest_below(root: &Path, dir: &Path) -> Result<String> {
+    let relative = dir.strip_prefix(root).with_context(|| {
+        format!("{} is outside its workspace's folder, which is what gets copied", dir.display())
+    })?;
+    Ok(relative.join(MANIFEST).to_string_lossy().into_owned())
 }
 
 fn config_file(dir: &Path) -> Option<PathBuf> {
@@ -112,7 +178,7 @@ fn load_folder(dir: &Path) -> Result<Benchmark> {
         parse_config(&text).with_context(|| format!("cannot use {}", path.display()))?;
     let patches = load_patches(dir)?;
     let root = fs_err::canonicalize(dir)?;
-    Ok(Benchmark { name: file_name(dir), category, root, config, patches })
+    Ok(Benchmark { name: file_name(dir), category, root, config, patches, whole: None })
 }
 
 fn parse_config(text: &str) -> Result<(Config, Category)> {
@@ -151,12 +217,9 @@ fn load_package(sh: &Shell, dir: &Path, cargo: &Path) -> Result<Benchmark> {
         (None, Some(binary)) => format!("--bin={}", binary.name),
         (None, None) => bail!("{} has no library or binary to measure", manifest.display()),
     };
-    let relative = manifest.strip_prefix(&metadata.workspace_root).with_context(|| {
-        format!("{} is outside its workspace's folder, which is what gets copied", dir.display())
-    })?;
     let config = Config {
         cargo_opts: Some(target),
-        cargo_toml: Some(relative.to_string_lossy().into_owned()),
+        cargo_toml: Some(manifest_below(metadata.workspace_root.as_ref(), dir)?),
         package: Some(package.name.to_string()),
         ..Config::default()
     };
@@ -166,6 +229,7 @@ fn load_package(sh: &Shell, dir: &Path, cargo: &Path) -> Result<Benchmark> {
         root: metadata.workspace_root.clone().into(),
         config,
         patches: Vec::new(),
+        whole: None,
     })
 }
 
@@ -197,12 +261,18 @@ impl Benchmark {
     /// The cells of one profile and scenario: none if the benchmark excludes them.
     pub fn cells(&self, profile: Profile, scenario: Scenario) -> Vec<CellId> {
         // A benchmark that is not meant to be patched is not meant to be edited either.
-        let like =
-            if Scenario::EXTRA.contains(&scenario) { Scenario::IncrPatched } else { scenario };
+        let like = if scenario.is_in_rustc_perf() { scenario } else { Scenario::IncrPatched };
+        let applies = match self.whole {
+            None => profile != Profile::Test,
+            Some(_) => {
+                !matches!(scenario, Scenario::Full | Scenario::IncrDependency | Scenario::IncrAged)
+            }
+        };
         let excludes = |names: &[String], name: &str| {
             names.iter().any(|excluded| names::fold(excluded) == names::fold(name))
         };
-        if excludes(&self.config.excluded_profiles, profile.name())
+        if !applies
+            || excludes(&self.config.excluded_profiles, profile.name())
             || excludes(&self.config.excluded_scenarios, scenario.name())
             || excludes(&self.config.excluded_scenarios, like.name())
         {

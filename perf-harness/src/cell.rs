@@ -23,6 +23,8 @@ named_enum! {
         Check,
         Debug,
         Opt,
+        /// `cargo test --no-run`, for a workspace.
+        Test,
     }
 }
 
@@ -45,29 +47,47 @@ named_enum! {
         IncrDependency,
         /// Many unchanged rebuilds, and then an edit.
         IncrAged,
+        /// A new statement in a function.
+        IncrBody,
+        /// A new private function.
+        IncrPrivate,
+        /// A new public function.
+        IncrPublic,
     }
 }
 
 named_enum! {
-    /// rustc-perf's sets of benchmarks, and the user's own packages.
+    /// rustc-perf's sets of benchmarks, the user's own packages, and our set of workspaces.
     Category, "category" {
         Primary,
         Secondary,
         Stable,
         User,
+        Workspace,
     }
+}
+
+impl Profile {
+    pub const RUSTC_PERF: &[Profile] = &[Profile::Check, Profile::Debug, Profile::Opt];
 }
 
 impl Scenario {
     pub const RUSTC_PERF: &[Scenario] =
         &[Scenario::Full, Scenario::IncrFull, Scenario::IncrUnchanged, Scenario::IncrPatched];
-    /// The scenarios that rustc-perf lacks.
+    /// What `extra` stands for.
     pub const EXTRA: &[Scenario] = &[
         Scenario::IncrComment,
         Scenario::IncrLiteral,
         Scenario::IncrDependency,
         Scenario::IncrAged,
     ];
+    /// What `edits` stands for.
+    pub const EDITS: &[Scenario] =
+        &[Scenario::IncrComment, Scenario::IncrBody, Scenario::IncrPrivate, Scenario::IncrPublic];
+
+    pub fn is_in_rustc_perf(self) -> bool {
+        Scenario::RUSTC_PERF.contains(&self)
+    }
 
     pub fn is_cold(self) -> bool {
         matches!(self, Scenario::Full | Scenario::IncrFull)

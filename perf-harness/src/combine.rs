@@ -193,7 +193,7 @@ pub(crate) fn check_conditions(a: &Conditions, b: &Conditions) -> Result<()> {
                 "--verify-ich",
             ),
             ("rustc flags", format!("[{}]", it.rustc_flags.join(" ")), "--rustc-flag"),
-            ("runners", it.runner.to_string(), "--collector"),
+            ("runners", it.runner.to_string(), "--collector or --workspace"),
             ("cargo versions", it.cargo.clone(), "--cargo"),
         ]
     };

@@ -1,10 +1,11 @@
 //! Measures compilers on benchmarks in rustc-perf's format, and compares the results.
 //!
-//! [`benchmark`] and [`select`] say what to measure, [`run`] measures it, and [`result`] is what
+//! [`benchmark`], [`assembled`] and [`select`] say what to measure, [`run`] measures it, and [`result`] is what
 //! gets saved. [`stats`], [`limits`], [`combine`] and [`render`] read results and do no I/O.
 //! [`tables`], [`judge`], [`verdict`] and [`publish`] are about the figures that are published.
 //! Nothing here knows how a compiler is built.
 
+pub mod assembled;
 pub mod benchmark;
 pub mod cell;
 pub mod combine;
@@ -18,6 +19,7 @@ pub mod phases;
 pub mod publish;
 pub mod render;
 pub mod result;
+mod revisions;
 pub mod run;
 pub mod select;
 pub mod sqlite;

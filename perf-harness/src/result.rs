@@ -1,8 +1,8 @@
 //! The saved result of a run. `docs/result-format.md` describes the JSON.
 //!
-//! Files of every released version must stay readable: add optional fields freely, and raise
-//! [`VERSION`], with a conversion in [`RunResult::parse`], for any other change. A number that was
-//! not measured is absent, never zero. No field holds a path of the measuring machine.
+//! Files of every released version must stay readable: add optional fields and new names freely,
+//! and raise [`VERSION`], with a conversion in [`RunResult::parse`], for any other change. A number
+//! that was not measured is absent, never zero. No field holds a path of the measuring machine.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -15,6 +15,7 @@ use crate::cell::{Category, CellId, Profile};
 use crate::counter::Counter;
 use crate::names::named_enum;
 use crate::select::Shard;
+use crate::stats::Metric;
 
 pub const FORMAT: &str = "evergreen-result";
 pub const VERSION: u32 = 1;
@@ -63,6 +64,8 @@ named_enum! {
     Runner, "runner" {
         Evergreen,
         Collector,
+        /// Whole cargo commands were measured.
+        Cargo,
     }
 }
 
@@ -138,8 +141,21 @@ pub struct Measurement {
     /// The part of `count` in each of [`crate::phases::PHASES`], if callgrind counted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub phases: BTreeMap<String, u64>,
+    /// Of a whole cargo command: the count, and the median wall time and processor time.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub splits: BTreeMap<Metric, Split>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inputs: Option<Inputs>,
+}
+
+/// One metric of a whole cargo command, in parts that add up to it. The maps are by crate.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Split {
+    pub edited: BTreeMap<String, u64>,
+    pub dependents: BTreeMap<String, u64>,
+    pub linker: BTreeMap<String, u64>,
+    /// With the build scripts that it ran.
+    pub cargo: u64,
 }
 
 /// What went into a build besides the benchmark's files. It holds no value that may be a secret.
@@ -169,6 +185,8 @@ pub struct Sizes {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Timing {
     pub wall_ns: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_ns: Option<u64>,
     pub max_rss_bytes: u64,
 }
 
@@ -237,6 +255,24 @@ impl<T> Outcome<T> {
             Outcome::Measured(_) => None,
             Outcome::Failed(failure) => Some(failure),
         }
+    }
+}
+
+impl Split {
+    /// The edited crates, the dependents and the linker.
+    pub fn crates(&self) -> [&BTreeMap<String, u64>; 3] {
+        [&self.edited, &self.dependents, &self.linker]
+    }
+
+    /// The sum of each of [`Split::crates`], and then cargo's part.
+    pub fn parts(&self) -> [u64; 4] {
+        let sum = |rows: &BTreeMap<_, u64>| rows.values().copied().fold(0, u64::saturating_add);
+        let [edited, dependents, linker] = self.crates().map(sum);
+        [edited, dependents, linker, self.cargo]
+    }
+
+    pub fn total(&self) -> u64 {
+        self.parts().into_iter().fold(0, u64::saturating_add)
     }
 }
 

@@ -30,7 +30,7 @@ const SIX: &[&str] = &[
     "serde-1.0.219",
     "syn-2.0.101",
 ];
-const SETS: &[&str] = &["quick", "six", "primary", "secondary", "stable", "all"];
+const SETS: &[&str] = &["quick", "six", "primary", "secondary", "stable", "all", "workspaces"];
 
 /// What the user asked for. An empty list means the default.
 #[derive(Debug, Default)]
@@ -67,7 +67,7 @@ pub struct Shard {
 
 /// Parses one word of `--profiles`.
 pub fn parse_profiles(word: &str) -> Result<Vec<Profile>> {
-    Ok(if names::fold(word) == "all" { Profile::ALL.to_vec() } else { vec![word.parse()?] })
+    Ok(if names::fold(word) == "all" { Profile::RUSTC_PERF.to_vec() } else { vec![word.parse()?] })
 }
 
 /// Parses one word of `--scenarios`.
@@ -75,6 +75,7 @@ pub fn parse_scenarios(word: &str) -> Result<Vec<Scenario>> {
     Ok(match names::fold(word).as_str() {
         "all" => Scenario::RUSTC_PERF.to_vec(),
         "extra" => Scenario::EXTRA.to_vec(),
+        "edits" => Scenario::EDITS.to_vec(),
         _ => vec![word.parse()?],
     })
 }
@@ -118,7 +119,7 @@ impl Selection {
 
     fn wants_profile(&self, profile: Profile) -> bool {
         if self.profiles.is_empty() {
-            profile != Profile::Opt
+            matches!(profile, Profile::Check | Profile::Debug)
         } else {
             self.profiles.contains(&profile)
         }
@@ -129,6 +130,11 @@ impl Selection {
         if !self.scenarios.is_empty() || self.history.is_some() {
             let chosen = Scenario::ALL.iter().filter(|it| self.scenarios.contains(it));
             return chosen.flat_map(|&scenario| of(scenario)).collect();
+        }
+        if benchmark.whole.is_some() {
+            let has_patches = !benchmark.patches.is_empty();
+            let scenarios = if has_patches { &[Scenario::IncrPatched] } else { Scenario::EDITS };
+            return scenarios.iter().flat_map(|&scenario| of(scenario)).collect();
         }
         let (mut cold, mut patched) = (Vec::new(), of(Scenario::IncrPatched));
         // Under cachegrind even the smallest cell takes ten seconds, so `quick` has few.
@@ -185,7 +191,8 @@ fn is_in_set((name, category): Named<'_>, set: &str) -> bool {
     match set {
         "quick" => QUICK.contains(&name),
         "six" => SIX.contains(&name),
-        "all" => category != Category::Stable,
+        "all" => !matches!(category, Category::Stable | Category::Workspace),
+        "workspaces" => category == Category::Workspace,
         _ => category.name() == set,
     }
 }

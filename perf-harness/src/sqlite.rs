@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, params};
 use support::files;
 
-use crate::cell::{Category, CellId, Scenario};
+use crate::cell::{Category, CellId, Profile, Scenario};
 use crate::counter::Counter;
 use crate::render::side_labels;
 use crate::result::{Cell, Measurement, Outcome, RunResult};
@@ -84,8 +84,10 @@ fn fill(connection: &mut Connection, result: &RunResult) -> Result<()> {
 }
 
 fn add_benchmark(db: &Connection, cell: &Cell) -> Result<()> {
-    let category =
-        if cell.category == Category::User { Category::Secondary } else { cell.category };
+    let category = match cell.category {
+        Category::User | Category::Workspace => Category::Secondary,
+        other => other,
+    };
     db.execute(
         "insert or ignore into benchmark(name, stabilized, category) values (?, ?, ?)",
         params![cell.id.benchmark, category == Category::Stable, category.name()],
@@ -104,6 +106,7 @@ fn values(counter: Counter, measurement: &Measurement) -> Vec<(&'static str, Vec
     vec![
         (count_name, count.iter().map(|&count| count as f64).collect()),
         ("wall-time", timed.iter().map(|run| run.wall_ns as f64 / 1e9).collect()),
+        ("cpu-clock", timed.iter().filter_map(|run| Some(run.cpu_ns? as f64 / 1e6)).collect()),
         ("max-rss", timed.iter().map(|run| run.max_rss_bytes as f64 / 1024.0).collect()),
         ("size:incremental_cache", sizes.iter().map(|it| it.cache_bytes as f64).collect()),
         ("size:incremental_state", sizes.iter().map(|it| it.state_bytes as f64).collect()),
@@ -118,15 +121,18 @@ fn add_values(
     cell: &CellId,
     values: &[(&str, Vec<f64>)],
 ) -> Result<()> {
-    // rustc-perf rejects a scenario that it does not know, but takes any name for a patch.
-    let scenario = if Scenario::EXTRA.contains(&cell.scenario) {
+    // rustc-perf rejects a profile or scenario that it does not know, but takes any name for a patch.
+    let scenario = if cell.profile == Profile::Test {
+        format!("{}: test {}", Scenario::IncrPatched, cell.scenario_label())
+    } else if !cell.scenario.is_in_rustc_perf() {
         format!("{}: {}", Scenario::IncrPatched, cell.scenario)
     } else {
         cell.scenario_label()
     };
     let flags: Vec<&str> = result.conditions.rustc_flags.iter().map(String::as_str).collect();
     let threads = crate::run::front_end_threads(&flags) as i64;
-    let (profile, target) = (cell.profile.name(), &result.sides[0].target);
+    let profile = if cell.profile == Profile::Test { Profile::Debug } else { cell.profile };
+    let (profile, target) = (profile.name(), &result.sides[0].target);
     for (metric, runs) in values.iter().filter(|(_, runs)| !runs.is_empty()) {
         let series: i64 = db.query_row(
             "insert into pstat_series(crate, profile, scenario, backend, target, frontend_threads, metric)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::cell::{Category, Profile, Scenario};
 use crate::names::named_enum;
-use crate::result::{Cell, Growth, Measurement, RunResult, Sizes};
+use crate::result::{Cell, Growth, Measurement, RunResult, Sizes, Split};
 
 /// From this change on, rustc-perf calls a cell without history relevant.
 pub const RELEVANT_PERCENT: f64 = 0.3;
@@ -17,6 +17,8 @@ named_enum! {
         /// Instructions, by the result's counter.
         Count,
         WallTime,
+        /// In user and kernel mode, of all processes.
+        CpuTime,
         MaxRss,
         CacheSize,
         /// The graph and value files.
@@ -67,6 +69,7 @@ impl Metric {
         let samples: Vec<u64> = match self {
             Metric::Count => count.iter().copied().collect(),
             Metric::WallTime => timed.iter().map(|run| run.wall_ns).collect(),
+            Metric::CpuTime => timed.iter().filter_map(|run| run.cpu_ns).collect(),
             Metric::MaxRss => timed.iter().map(|run| run.max_rss_bytes).collect(),
             _ => sizes.and_then(|sizes| self.of_sizes(sizes)).into_iter().collect(),
         };
@@ -78,14 +81,14 @@ impl Metric {
             Metric::CacheSize => Some(sizes.cache_bytes),
             Metric::StateSize => Some(sizes.state_bytes),
             Metric::BytesWritten => Some(sizes.written_bytes),
-            Metric::Count | Metric::WallTime | Metric::MaxRss => None,
+            Metric::Count | Metric::WallTime | Metric::CpuTime | Metric::MaxRss => None,
         }
     }
 
     /// A build that is not incremental leaves no files to take the size of.
     pub fn applies_to(self, scenario: Scenario) -> bool {
         scenario != Scenario::Full
-            || matches!(self, Metric::Count | Metric::WallTime | Metric::MaxRss)
+            || matches!(self, Metric::Count | Metric::WallTime | Metric::CpuTime | Metric::MaxRss)
     }
 
     /// The value on each side.
@@ -114,6 +117,20 @@ fn summarize(mut samples: Vec<u64>) -> Option<Value> {
     let value = (samples[(n - 1) / 2] as f64 + samples[n / 2] as f64) / 2.0;
     let spread = (n > 1 && value > 0.0).then(|| (most - least) as f64 / value * 100.0);
     Some(Value { value, spread })
+}
+
+/// The split whose total is the median, which of an even number is halfway between two.
+pub(crate) fn median_split(mut splits: Vec<Split>) -> Split {
+    splits.sort_by_key(Split::total);
+    let (low, high) = (&splits[(splits.len() - 1) / 2], &splits[splits.len() / 2]);
+    let [edited, dependents, linker] = std::array::from_fn(|role| {
+        let mut sums = low.crates()[role].clone();
+        for (name, cost) in high.crates()[role] {
+            *sums.entry(name.clone()).or_default() += cost;
+        }
+        sums.into_iter().map(|(name, sum)| (name, sum / 2)).collect()
+    });
+    Split { edited, dependents, linker, cargo: low.cargo.midpoint(high.cargo) }
 }
 
 pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {

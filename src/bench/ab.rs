@@ -6,12 +6,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
-use perf_harness::benchmark::{self, Benchmark};
-use perf_harness::cell::{Profile, Scenario};
 use perf_harness::counter::Counter;
 use perf_harness::result::{self, Pin, RunResult, ShardInfo};
 use perf_harness::run::{self, Compiler, Options, Reusable};
-use perf_harness::select::{self, Plan, Selection, Shard};
+use perf_harness::select::Plan;
 use perf_harness::tables::DEFAULT_SIDES;
 use support::process::{self, SharedShell};
 use support::{console, note};
@@ -20,10 +18,11 @@ use xshell::cmd;
 
 use super::output::Output;
 use super::saved;
+use super::what::{What, rustc_perf};
 use crate::Context;
 
-const RUSTC_PERF: &str = "src/tools/rustc-perf";
-const BENCHMARKS: &str = "collector/compile-benchmarks";
+/// How often a whole command is timed, since time is what its user waits for.
+const TIMED_RUNS_OF_COMMAND: u32 = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,49 +46,15 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "What to measure")]
-struct What {
-    /// Benchmarks: names, PREFIX*, or the sets quick, six, primary, secondary, stable and all
-    /// [default: quick, or all of --benchmarks]
-    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
-    include: Vec<String>,
-    /// Benchmarks to leave out, named in the same way
-    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
-    exclude: Vec<String>,
-    /// check, debug, opt, or all [default: check,debug]
-    #[arg(long, value_delimiter = ',', value_parser = select::parse_profiles)]
-    profiles: Vec<OneOrAll<Profile>>,
-    /// full, incr-full, incr-unchanged, incr-patched, or all of those; incr-comment, incr-literal,
-    /// incr-dependency, incr-aged, or extra for those [default: incr-unchanged,incr-patched]
-    #[arg(long, value_delimiter = ',', value_parser = select::parse_scenarios)]
-    scenarios: Vec<OneOrAll<Scenario>>,
-    /// Record the cache's size over N generated edits, in place of the default scenarios
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    history: Option<u32>,
-    /// In place of rustc-perf's benchmarks: a cargo package, a benchmark in rustc-perf's format,
-    /// or a folder of such benchmarks. Repeatable
-    #[arg(long, alias = "benchmark", value_name = "DIR")]
-    benchmarks: Vec<PathBuf>,
-    /// A folder of patches, named like 0-add-a-field.patch, for the one package in --benchmarks
-    #[arg(long, value_name = "DIR", requires = "benchmarks")]
-    edits: Option<PathBuf>,
-    /// Measure only part I of N, for `merge` to join
-    #[arg(long, value_name = "I/N")]
-    shard: Option<Shard>,
-}
-
-/// What one word stands for. The alias keeps clap from taking the inner `Vec` for a group.
-type OneOrAll<T> = Vec<T>;
-
-#[derive(clap::Args)]
 #[command(next_help_heading = "How to measure")]
 struct How {
     /// perf, cachegrind, callgrind to see the phases too, or none [default: perf if the hardware counts, else cachegrind]
     #[arg(long)]
     counter: Option<Counter>,
-    /// Also take wall time and peak memory, from N native runs of each side
-    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
-    timed: u32,
+    /// Also take wall time, processor time and peak memory, from N native runs of each side
+    /// [default: 0, or 5 for a workspace]
+    #[arg(long, value_name = "N")]
+    timed: Option<u32>,
     /// Pass -Zincremental-verify-ich, as rustc-perf does
     #[arg(long)]
     verify_ich: bool,
@@ -158,12 +123,15 @@ fn check(args: &Args, context: &Context) -> Result<Checked> {
             "a dev compiler has debug assertions, so its counts mislead; use --build-config opt or dist"
         );
     }
-    let counter = match how.counter {
-        Some(counter) => counter.check(&context.sh).map(|()| counter)?,
-        None => Counter::detect(&context.sh)?,
-    };
+    let counter = counter(args, context)?;
+    let default_runs = if what.is_whole() { TIMED_RUNS_OF_COMMAND } else { 0 };
+    let timed_runs = how.timed.unwrap_or(default_runs);
+    ensure!(
+        !what.is_whole() || counter != Counter::None || timed_runs > 0,
+        "--counter none with --timed 0 measures nothing of a workspace; drop one"
+    );
     let cargo = cargo(args, context)?;
-    let mut plan = what.selection().plan(&what.load_benchmarks(&cargo, context)?)?;
+    let mut plan = what.plan(&cargo, context)?;
     if how.collector {
         run::collector::check(&plan, counter)?;
     }
@@ -181,11 +149,12 @@ fn check(args: &Args, context: &Context) -> Result<Checked> {
         counter,
         verify_ich: how.verify_ich,
         rustc_flags: how.rustc_flag.clone(),
-        timed_runs: how.timed,
+        timed_runs,
         time_limit: how.time_limit,
         jobs: how.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from),
         redo: how.redo,
         collector: how.collector.then(|| rustc_perf(context)).transpose()?,
+        whole_commands: what.is_whole(),
     };
     output.check_plan(&plan, sides.len(), &options.metrics())?;
     let reusable = how.reuse.iter().map(|file| Reusable::load(file, &options));
@@ -212,41 +181,19 @@ pub fn measure(args: &Args, context: &Context) -> Result<RunResult> {
     Ok(result)
 }
 
-impl What {
-    fn selection(&self) -> Selection {
-        let is_quick = self.include.is_empty() && self.benchmarks.is_empty();
-        Selection {
-            include: if is_quick { vec!["quick".to_owned()] } else { self.include.clone() },
-            exclude: self.exclude.clone(),
-            profiles: self.profiles.concat(),
-            scenarios: self.scenarios.concat(),
-            history: self.history,
-        }
-    }
-
-    fn load_benchmarks(&self, cargo: &Path, context: &Context) -> Result<Vec<Benchmark>> {
-        if self.benchmarks.is_empty() {
-            return benchmark::load_suite(&rustc_perf(context)?.join(BENCHMARKS));
-        }
+fn counter(Args { what, how, .. }: &Args, context: &Context) -> Result<Counter> {
+    if what.is_whole() {
+        ensure!(!how.collector, "rustc-perf's collector measures single crates; drop --collector");
+        // perf cannot leave out a child, so each part would hold the perf that counts the next.
         ensure!(
-            self.edits.is_none()
-                || matches!(&self.benchmarks[..], [dir] if benchmark::is_single(dir)),
-            "--edits belongs to one package; give --benchmarks once, with a folder that has a Cargo.toml"
+            matches!(how.counter, None | Some(Counter::Cachegrind | Counter::None)),
+            "only cachegrind can count the parts of a command; use --counter cachegrind or none"
         );
-        let mut benchmarks = Vec::new();
-        for dir in &self.benchmarks {
-            if benchmark::is_single(dir) {
-                benchmarks.push(benchmark::load(&context.sh, dir, self.edits.as_deref(), cargo)?);
-            } else {
-                benchmarks.extend(benchmark::load_suite(dir)?);
-            }
-        }
-        Ok(benchmarks)
     }
-}
-
-fn rustc_perf(context: &Context) -> Result<PathBuf> {
-    Ok(context.toolchains.source()?.join(RUSTC_PERF))
+    match how.counter.or(what.is_whole().then_some(Counter::Cachegrind)) {
+        Some(counter) => counter.check(&context.sh).map(|()| counter),
+        None => Counter::detect(&context.sh),
+    }
 }
 
 fn cargo(args: &Args, context: &Context) -> Result<PathBuf> {
@@ -254,7 +201,7 @@ fn cargo(args: &Args, context: &Context) -> Result<PathBuf> {
         let is_bare_name = cargo.components().count() == 1;
         return Ok(if is_bare_name { cargo.clone() } else { std::path::absolute(cargo)? });
     }
-    if args.what.benchmarks.is_empty() || args.sides.iter().any(Side::is_built_here) {
+    if !args.what.is_own() || args.sides.iter().any(Side::is_built_here) {
         return context.toolchains.cargo();
     }
     // rustup's proxy would choose a toolchain anew in each copy of a benchmark.

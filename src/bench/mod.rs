@@ -8,6 +8,7 @@ mod publish;
 mod report;
 mod reproduce;
 mod saved;
+mod what;
 
 use std::process::ExitCode;
 

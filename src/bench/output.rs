@@ -29,8 +29,8 @@ pub struct Output {
     /// rustc-perf's SQLite database. Repeatable
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
-    /// What the rows and summaries show: count, wall-time, max-rss, cache-size, state-size or
-    /// bytes-written [default: the first of these that was measured]
+    /// What the rows and summaries show: count, wall-time, cpu-time, max-rss, cache-size,
+    /// state-size or bytes-written [default: the first of these that was measured]
     #[arg(long)]
     metric: Option<Metric>,
     /// Exit with 3 if a change is above PERCENT. The words choose a statistic (worst, mean,

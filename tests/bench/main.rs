@@ -15,3 +15,4 @@ mod reusing;
 #[path = "../toolchain/sandbox.rs"]
 mod sandbox;
 mod whole_job;
+mod workspaces;

@@ -143,6 +143,11 @@ impl Cache {
         self.create(Folder::Work, "bench")
     }
 
+    /// Where the set `workspaces` is assembled.
+    pub fn workspaces_dir(&self) -> Result<PathBuf> {
+        self.create(Folder::Work, "workspaces")
+    }
+
     /// Where each measured cell is stored for reuse.
     pub fn cells_dir(&self) -> Result<PathBuf> {
         self.create(Folder::Results, "cells")

@@ -8,6 +8,9 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use support::files;
+
+const PROCESS_FILE: &str = "process";
 
 pub(super) fn arguments(file: &Path) -> Vec<OsString> {
     valgrind_arguments("cachegrind", file)
@@ -21,6 +24,30 @@ pub(super) fn valgrind_arguments(tool: &str, file: &Path) -> Vec<OsString> {
     // VALGRIND_OPTS and .valgrindrc could change what is counted.
     let more = ["--command-line-only=yes", "--vgdb=no", "--quiet", &output];
     options.into_iter().chain(more).map(OsString::from).collect()
+}
+
+/// Has cachegrind count a program and its descendants, each into a file of its own in `dir`. A
+/// program whose path matches one of `skipped` runs natively, and so do its descendants.
+pub(crate) fn arguments_for_descendants(dir: &Path, skipped: &[String]) -> Vec<OsString> {
+    let follow =
+        ["--trace-children=yes".to_owned(), format!("--trace-children-skip={}", skipped.join(","))];
+    let mut all = Vec::from_iter(
+        follow.map(OsString::from).into_iter().chain(arguments(&dir.join(PROCESS_FILE))),
+    );
+    all.last_mut().expect("the file comes last").push(".%p");
+    all
+}
+
+/// Adds up, and removes, what [`arguments_for_descendants`] left in `dir`.
+pub(crate) fn take_total_in(dir: &Path) -> Result<u64> {
+    let mut sum = 0;
+    for file in files::list(dir)?.iter().filter(|it| it.with_extension("").ends_with(PROCESS_FILE))
+    {
+        sum += total(&String::from_utf8_lossy(&fs_err::read(file)?))?;
+        files::remove(file)?;
+    }
+    ensure!(sum > 0, "cachegrind left no count; use --counter none");
+    Ok(sum)
 }
 
 /// The `Ir` of the whole run.

@@ -1,17 +1,21 @@
 //! Charts, as SVG.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use maud::{Markup, html};
 
-use super::{metric_title, side_labels, units};
+use super::{metric_title, parts, side_labels, units};
 use crate::cell::{Profile, Scenario};
-use crate::result::{Growth, History, RunResult};
+use crate::result::{Growth, History, RunResult, Split};
 use crate::stats::{Change, Metric};
 
-/// Okabe and Ito's colours, which colour-blind readers can tell apart, and a grey.
-const COLOURS: [&str; 8] =
-    ["#888888", "#e69f00", "#009e73", "#0072b2", "#cc79a7", "#d55e00", "#56b4e9", "#b8a900"];
+/// A grey, Okabe and Ito's colours, which colour-blind readers can tell apart, and three of Tol's.
+const COLOURS: [&str; Scenario::ALL.len()] = [
+    "#888888", "#e69f00", "#009e73", "#0072b2", "#cc79a7", "#d55e00", "#56b4e9", "#b8a900",
+    "#7766cc", "#aa3355", "#44aa99",
+];
+const PART_COLOURS: [&str; 4] = [COLOURS[5], COLOURS[3], COLOURS[2], COLOURS[0]];
 const SIDE_COLOURS: [&str; 2] = [COLOURS[1], COLOURS[3]];
 
 /// Maps a range of values, widened to round numbers, onto a range of pixels.
@@ -105,7 +109,7 @@ fn change_chart(result: &RunResult, metric: Metric) -> Option<ChangeChart> {
     let caption =
         format!("Change in {} by benchmark; left is better", metric_title(result, metric));
     let colours = scenarios.iter().map(|&it| (Some(COLOURS[it as usize]), "▬", it.name()));
-    let shapes = profiles.iter().map(|&it| (None, ["●", "■", "▲"][it as usize], it.name()));
+    let shapes = profiles.iter().map(|&it| (None, ["●", "■", "▲", "◆"][it as usize], it.name()));
     let plot = html! {
         @for &tick in &x.ticks {
             line.grid.zero[tick == 0.0] x1=(x.at(tick)) x2=(x.at(tick)) y1="0" y2=(bottom) {}
@@ -128,12 +132,64 @@ fn mark(change: &Change<'_>, x: f64, middle: f64) -> Markup {
         Profile::Check => ("m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0", -8.0),
         Profile::Debug => ("m-4-4h8v8h-8z", 0.0),
         Profile::Opt => ("m0-5l5 9h-10z", 8.0),
+        Profile::Test => ("m0-5l5 5l-5 5l-5-5z", 4.0),
     };
     html! {
         path d=(format!("M{x} {}{outline}", middle + lane)) fill=(COLOURS[id.scenario as usize]) opacity="0.85" {
             title { (id) ": " (units::percent(Some(change.percent))) }
         }
     }
+}
+
+/// A bar for each side of each cell, coloured by part, with a segment for each crate.
+pub(super) fn parts(result: &RunResult, metric: Metric) -> Markup {
+    const ROW: f64 = 18.0;
+    let mut bars = Vec::new();
+    let mut bottom = 0.0;
+    for cell in &result.cells {
+        let sides = parts::of_cell(cell, metric).into_iter().zip(side_labels(result));
+        for (index, (split, side)) in sides.filter_map(|it| Some((it.0?, it.1))).enumerate() {
+            bottom += if index == 0 { 1.4 * ROW } else { ROW };
+            bars.push((bottom - ROW, (index == 0).then_some(&cell.id), side, split));
+        }
+    }
+    let x = Axis::new(bars.iter().map(|bar| bar.3.total() as f64), 1e6, (400.0, 920.0));
+    let caption = format!("Parts of the command: {}", metric_title(result, metric));
+    html! {
+        h2 { (caption) }
+        p.legend {
+            @for (title, colour) in parts::TITLES.iter().zip(PART_COLOURS) {
+                span { b style={ "color:" (colour) } { "▬ " } (title) }
+            }
+        }
+        svg width="960" viewBox={ "0 0 960 " (bottom + 30.0) } role="img" aria-label=(caption) {
+            @for &tick in &x.ticks {
+                line.grid x1=(x.at(tick)) x2=(x.at(tick)) y1="0" y2=(bottom) {}
+                text.tick x=(x.at(tick)) y=(bottom + 16.0) text-anchor="middle" { (units::value(metric, tick)) }
+            }
+            @for (top, id, side, split) in bars {
+                @if let Some(id) = id { text x="0" y=(top + 12.0) { (id) } }
+                text.tick x="394" y=(top + 12.0) text-anchor="end" { (side) }
+                @for (part, name, Range { start, end }) in segments(split) {
+                    rect.part x=(x.at(start)) y=(top) width=(format!("{:.1}", x.at(end) - x.at(start))) height=(ROW - 3.0) fill=(PART_COLOURS[part]) {
+                        title { (name) ": " (units::value(metric, end - start)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The part, the name and the extent of each piece of a bar.
+fn segments(split: &Split) -> Vec<(usize, &str, Range<f64>)> {
+    let crates = split.crates().into_iter().enumerate();
+    let crates = crates.flat_map(|(part, rows)| rows.iter().map(move |it| (part, &**it.0, *it.1)));
+    let mut end = 0.0;
+    let pieces = crates.chain([(3, parts::TITLES[3], split.cargo)]).map(|(part, name, cost)| {
+        end += cost as f64;
+        (part, name, end - cost as f64..end)
+    });
+    pieces.collect()
 }
 
 /// The graph and value files at each step, with a dashed line for the clean build at the end.

@@ -1,9 +1,11 @@
-//! A result as CSV: a row for each cell and metric, and for each step of a history.
+//! A result as CSV: a row for each cell and metric, each part of a command, and each step of a
+//! history.
 
 use std::borrow::Cow;
 
+use super::parts;
 use super::report::{metric_title, side_labels};
-use crate::result::{Growth, History, Outcome, RunResult};
+use crate::result::{Cell, Growth, History, Outcome, RunResult, Split};
 use crate::stats::Metric;
 
 pub(super) const HEADER: [&str; 13] = [
@@ -37,7 +39,7 @@ pub(super) fn render(result: &RunResult) -> String {
     for row in cell_rows(result).into_iter().chain(result.histories.iter().flat_map(history_rows)) {
         let unit = match row.metric {
             Metric::Count => metric_title(result, Metric::Count),
-            Metric::WallTime => "ns",
+            Metric::WallTime | Metric::CpuTime => "ns",
             _ => "bytes",
         };
         let [a, b] = [0, 1].map(|side| row.values.get(side).copied().unwrap_or_default());
@@ -68,10 +70,34 @@ fn cell_rows(result: &RunResult) -> Vec<Row<'_>> {
                 let place = [id.benchmark.clone(), id.profile.to_string(), id.scenario_label()];
                 let split = values.iter().map(|v| (v.map(|v| v.value), v.and_then(|v| v.spread)));
                 rows.push(Row { place, metric, values: split.collect(), reason });
+                rows.extend(part_rows(cell, metric));
             }
         }
     }
     rows
+}
+
+fn part_rows(cell: &Cell, metric: Metric) -> Vec<Row<'_>> {
+    let (id, splits) = (&cell.id, parts::of_cell(cell, metric));
+    if splits.iter().all(Option::is_none) {
+        return Vec::new();
+    }
+    let row = |part: String, value: &dyn Fn(&Split) -> Option<u64>| Row {
+        place: [
+            id.benchmark.clone(),
+            id.profile.to_string(),
+            format!("{} / {part}", id.scenario_label()),
+        ],
+        metric,
+        values: splits.iter().map(|it| (it.and_then(value).map(|it| it as f64), None)).collect(),
+        reason: None,
+    };
+    let titles = parts::TITLES.iter().enumerate();
+    let wholes = titles.map(|(part, title)| row(title.to_string(), &|it| Some(it.parts()[part])));
+    let crates = parts::crates(cell).into_iter().map(|(role, name)| {
+        row(format!("{} / {name}", parts::TITLES[role]), &|it| it.crates()[role].get(name).copied())
+    });
+    wholes.chain(crates).collect()
 }
 
 fn history_rows(history: &History) -> Vec<Row<'_>> {

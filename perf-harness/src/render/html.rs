@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::document::{Block, Table};
-use super::{Report, charts, metric_title, phases, report};
+use super::{Report, charts, metric_title, parts, phases, report};
 use crate::result::RunResult;
 use crate::stats::{Metric, RELEVANT_PERCENT};
 
@@ -30,6 +30,9 @@ pub(super) fn render(page: &Report<'_>) -> String {
                     (cells(result, metric))
                     script { (PreEscaped(SCRIPT)) }
                 }
+                @for metric in parts::metrics(result) { (charts::parts(result, metric)) }
+                (blocks(&parts::section(result)))
+                (blocks(&parts::by_crate(result)))
                 (blocks(&phases::section(result)))
                 (blocks(&report::histories(result)))
                 div.figures {

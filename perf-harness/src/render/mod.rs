@@ -6,6 +6,7 @@ mod csv;
 pub mod document;
 mod html;
 pub(crate) mod overview;
+pub(crate) mod parts;
 pub(crate) mod phases;
 pub(crate) mod report;
 pub mod units;
@@ -70,6 +71,8 @@ impl Report<'_> {
         let result = self.result;
         let mut blocks = vec![Block::Heading(report::title(result))];
         blocks.extend(self.opening());
+        blocks.extend(parts::by_crate(result));
+        blocks.extend(parts::section(result));
         if let Some(metric) = self.metric {
             blocks.push(Block::Heading(format!("Cells: {}", metric_title(result, metric))));
             blocks.push(Block::Table(report::cells(result, metric)));

@@ -13,6 +13,7 @@ pub fn metric_title(result: &RunResult, metric: Metric) -> &'static str {
     match metric {
         Metric::Count => result.conditions.counter.unit(),
         Metric::WallTime => "wall time",
+        Metric::CpuTime => "processor time",
         Metric::MaxRss => "peak memory",
         Metric::CacheSize => "cache size",
         Metric::StateSize => "graph and values",
@@ -45,6 +46,9 @@ pub(crate) fn provenance(result: &RunResult) -> Block {
     let conditions = &result.conditions;
     let counter = match conditions.counter {
         Counter::Perf => "perf's instructions:u, linker included",
+        Counter::Cachegrind if conditions.runner == Runner::Cargo => {
+            "cachegrind's Ir, linker included"
+        }
         Counter::Cachegrind => "cachegrind's Ir, linker left out",
         Counter::Callgrind => "callgrind's Ir, linker left out",
         Counter::None => "none",
@@ -54,9 +58,11 @@ pub(crate) fn provenance(result: &RunResult) -> Block {
     if !conditions.rustc_flags.is_empty() {
         how += &format!("; flags {}", conditions.rustc_flags.join(" "));
     }
-    if conditions.runner == Runner::Collector {
-        how += "; run by rustc-perf's collector";
-    }
+    how += match conditions.runner {
+        Runner::Evergreen => "",
+        Runner::Collector => "; run by rustc-perf's collector",
+        Runner::Cargo => "; whole cargo commands",
+    };
     lines.push(how);
     for (benchmark, settings) in result.settings() {
         lines.push(format!("Settings of {benchmark}: {}", Vec::from_iter(settings).join(", ")));

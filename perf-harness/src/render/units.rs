@@ -8,7 +8,7 @@ pub const MISSING: &str = "n/a";
 pub fn value(metric: Metric, value: f64) -> String {
     match metric {
         Metric::Count => count(value),
-        Metric::WallTime => format!("{:.1} ms", value / 1e6),
+        Metric::WallTime | Metric::CpuTime => format!("{:.1} ms", value / 1e6),
         _ => bytes(value),
     }
 }

@@ -69,6 +69,7 @@ impl Request<'_> {
         command.args(match self.spec.group.profile {
             Profile::Check => Some("--profile=check"),
             Profile::Debug => None,
+            Profile::Test => Some("--profile=test"),
             Profile::Opt => Some("--release"),
         });
         if let Some((package, dir)) = self.replacement {
@@ -115,37 +116,26 @@ impl Request<'_> {
     fn command(&self, verb: &str) -> Result<Command> {
         let BuildSpec { options, environment, compiler, .. } = self.spec;
         let (sh, cargo, shim) = (options.shell.get(), &options.cargo, shim_in(self.spec.work_dir));
-        let manifest = self.root.join(self.spec.benchmark().manifest());
-        let command = cmd!(sh, "{cargo} {verb} --color=never --manifest-path {manifest}")
-            .env_clear()
-            .envs(&environment.variables)
-            .envs(CONTRACT_ENV)
-            .env("CARGO_TARGET_DIR", self.work.join("target"))
-            .env("CARGO_BUILD_BUILD_DIR", self.work.join("target"))
-            // Build scripts ask git for a revision, and must not find one around the cache.
-            .env("GIT_CEILING_DIRECTORIES", self.work);
-        let command = if self.spec.benchmark().is_users() {
+        let mut command = cmd!(sh, "{cargo} {verb}").into();
+        aim_at_copy(&mut command, self.spec, self.root, self.work);
+        command.envs(CONTRACT_ENV);
+        if self.spec.benchmark().is_users() {
             // Wrappers tell compilers apart by their paths, so each has its own name for the shim.
             let link = self.work.join("rustc");
             if !link.read_link().is_ok_and(|target| target == shim) {
                 files::remove(&link)?;
                 fs_err::os::unix::fs::symlink(shim, &link)?;
             }
-            // The copy shares the owner's repository, whose index `git status` would rewrite.
-            let command = command.env("GIT_OPTIONAL_LOCKS", "0");
-            command.env("RUSTC", link).env("EVERGREEN_RUSTC", &compiler.rustc)
+            command.env("RUSTC", link).env("EVERGREEN_RUSTC", &compiler.rustc);
         } else {
-            let configs = ["config", "config.toml"].map(|name| self.root.join(".cargo").join(name));
-            let config = configs.iter().find(|config| config.is_file());
             // Even an empty workspace wrapper changes crate ids, and with them every count.
             let has_wrapper = environment.settings.contains_key("build.rustc-workspace-wrapper");
             command
-                .args(config.iter().flat_map(|config| ["--config".as_ref(), config.as_os_str()]))
                 .env("RUSTC", &compiler.rustc)
                 .env("RUSTC_WRAPPER", shim)
-                .envs(has_wrapper.then_some(("RUSTC_WORKSPACE_WRAPPER", "")))
-        };
-        Ok(process::in_dir(&environment.dir, command))
+                .envs(has_wrapper.then_some(("RUSTC_WORKSPACE_WRAPPER", "")));
+        }
+        Ok(command)
     }
 
     fn read_record(&self, record: &Path, stdout: &[u8]) -> Result<Invocation> {
@@ -181,21 +171,48 @@ impl Request<'_> {
         }
         env.insert("RUSTC".into(), self.spec.compiler.rustc.clone().into());
 
-        let (mut dependencies, mut build_scripts) = (Vec::new(), Vec::new());
-        for message in support::cargo::messages(stdout) {
-            match message {
-                Message::CompilerArtifact(artifact) => dependencies.push(artifact),
-                Message::BuildScriptExecuted(script) => build_scripts.push(script),
-                _ => {}
-            }
-        }
-        dependencies.sort_by_key(|it| {
-            (it.target.name.clone(), it.package_id.clone(), it.filenames.clone())
-        });
-        build_scripts.sort_by_key(|script| script.out_dir.clone());
+        let (dependencies, build_scripts) = outputs_in(stdout);
         let cwd = fields("cwd", b'\n')?.remove(0).into();
         Ok(Invocation { cwd, args, env, dependencies, build_scripts })
     }
+}
+
+/// Has a cargo command, which has its verb, work on the copy at `root` with its target in `work`.
+pub(super) fn aim_at_copy(command: &mut Command, spec: &BuildSpec<'_>, root: &Path, work: &Path) {
+    command
+        .args(["--color=never", "--manifest-path"])
+        .arg(root.join(spec.benchmark().manifest()))
+        .current_dir(&spec.environment.dir)
+        .env_clear()
+        .envs(&spec.environment.variables)
+        .env("CARGO_TARGET_DIR", work.join("target"))
+        .env("CARGO_BUILD_BUILD_DIR", work.join("target"))
+        // Build scripts ask git for a revision, and must not find one around the cache.
+        .env("GIT_CEILING_DIRECTORIES", work);
+    if spec.benchmark().is_users() {
+        // The copy shares the owner's repository, whose index `git status` would rewrite.
+        command.env("GIT_OPTIONAL_LOCKS", "0");
+    } else {
+        let configs = ["config", "config.toml"].map(|name| root.join(".cargo").join(name));
+        let config = configs.iter().find(|config| config.is_file());
+        command.args(config.iter().flat_map(|config| ["--config".as_ref(), config.as_os_str()]));
+    }
+}
+
+/// What cargo's messages say that it compiled or found fresh, in an order that does not vary.
+pub(super) fn outputs_in(stdout: &[u8]) -> (Vec<Artifact>, Vec<BuildScript>) {
+    let (mut artifacts, mut build_scripts) = (Vec::new(), Vec::new());
+    for message in support::cargo::messages(stdout) {
+        match message {
+            Message::CompilerArtifact(artifact) => artifacts.push(artifact),
+            Message::BuildScriptExecuted(script) => build_scripts.push(script),
+            _ => {}
+        }
+    }
+    artifacts
+        .sort_by_key(|it| (it.target.name.clone(), it.package_id.clone(), it.filenames.clone()));
+    build_scripts.sort_by_key(|script| script.out_dir.clone());
+    (artifacts, build_scripts)
 }
 
 /// Writes the shim for all the workspaces in `work_dir`, before any thread starts a process.

@@ -33,7 +33,7 @@ pub fn check(plan: &Plan, counter: Counter) -> Result<()> {
         matches!(counter, Counter::Perf | Counter::Cachegrind),
         "--collector needs --counter perf or cachegrind"
     );
-    if let Some(cell) = plan.cells().find(|cell| Scenario::EXTRA.contains(&cell.scenario)) {
+    if let Some(cell) = plan.cells().find(|cell| !cell.scenario.is_in_rustc_perf()) {
         bail!("rustc-perf's collector has no scenario {}; drop it, or --collector", cell.scenario);
     }
     for benchmark in plan.groups.iter().map(|group| &group.benchmark) {
@@ -101,7 +101,7 @@ pub(super) fn measure(job: &mut Job<'_>, collector: &Path, progress: &Progress) 
         workspace.prepare(&[ScenarioBuild::Full])?;
         workspace.build(ScenarioBuild::Full, BuildMode::Serial(Counter::None))?;
         collect(spec, &cells, collector, dir.path())?;
-        Ok(workspace.fingerprint.clone())
+        Ok(workspace.fingerprint().clone())
     })?;
     for cell in cells {
         let outcome = match &collected {

@@ -25,6 +25,7 @@ pub(super) struct SourceCopy<'a> {
     links: Vec<PathBuf>,
     /// What each edited file held before, if it existed.
     originals: BTreeMap<PathBuf, Option<(Vec<u8>, Permissions)>>,
+    written: BTreeSet<PathBuf>,
 }
 
 impl<'a> SourceCopy<'a> {
@@ -35,8 +36,8 @@ impl<'a> SourceCopy<'a> {
         let variables = spec.benchmark().is_users().then_some(&spec.environment.variables);
         let stamp = digest::of_value(&(&source.hash, variables.map(Vec::from_iter)));
         let is_current = std::fs::read_to_string(&stamp_file).is_ok_and(|old| old == stamp);
-        let (links, originals) = (Vec::new(), BTreeMap::new());
-        let mut copy = SourceCopy { spec, dir, stamp_file, stamp, links, originals };
+        let (links, originals, written) = Default::default();
+        let mut copy = SourceCopy { spec, dir, stamp_file, stamp, links, originals, written };
         if !is_current {
             files::remove(&copy.stamp_file)?;
             files::empty_dir(&copy.dir)?;
@@ -117,7 +118,18 @@ impl<'a> SourceCopy<'a> {
             path.display()
         );
         self.remember(path)?;
+        self.written.insert(path.to_owned());
         Ok(fs_err::write(path, contents)?)
+    }
+
+    /// Writes a file as it is, which has cargo rebuild what reads it.
+    pub fn save_again(&mut self, path: &Path) -> Result<()> {
+        self.write(path, fs_err::read(path)?)
+    }
+
+    /// The files that were edited since this was last called.
+    pub fn take_written(&mut self) -> BTreeSet<PathBuf> {
+        std::mem::take(&mut self.written)
     }
 
     /// Applies `patch` in the first folder where all of it fits.
@@ -129,7 +141,10 @@ impl<'a> SourceCopy<'a> {
             if paths.iter().all(|path| self.holds(path)) {
                 paths.iter().try_for_each(|path| self.remember(path))?;
                 match patch.diff.apply(&self.spec.options.shell.get(), &folder) {
-                    Ok(()) => return Ok(()),
+                    Ok(()) => {
+                        self.written.extend(paths);
+                        return Ok(());
+                    }
                     Err(error) => first_error = first_error.or(Some(error)),
                 }
             }

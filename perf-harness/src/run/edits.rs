@@ -10,6 +10,12 @@ use syn::visit::{self, Visit};
 /// A new public item changes a dependency's hash, and nothing that its users rely on.
 pub(super) const DEPENDENCY_ADDITION: &str = "\n#[doc(hidden)]\npub fn evergreen_added() {}\n";
 
+/// The names start with `_`, since nothing calls them and the crate may deny dead code.
+pub(super) const PRIVATE_FUNCTION: &str =
+    "\nfn _evergreen_private(n: u32) -> u32 {\n    n / 2\n}\n";
+pub(super) const PUBLIC_FUNCTION: &str =
+    "\n/// Halves.\npub fn _evergreen_public(n: u32) -> u32 {\n    n / 2\n}\n";
+
 /// Macros whose string literals are only ever printed.
 const MESSAGE_MACROS: &[&str] = &["println", "print", "eprintln", "format", "panic", "write"];
 
@@ -35,6 +41,15 @@ pub(super) fn add_comment(text: &str) -> Option<Edited> {
 pub(super) fn change_literal(text: &str) -> Option<Edited> {
     let (at, replacement) = *middle(&Sites::of(text)?.literals)?;
     Some(splice(text, at, 1, &replacement.to_string()))
+}
+
+/// Starts the function in the middle of the file with a new line of code.
+pub(super) fn add_to_body(text: &str) -> Option<Edited> {
+    Some(splice(text, *middle(&Sites::of(text)?.bodies)?, 0, "\n    let _added = 1u32;"))
+}
+
+pub(super) fn append(text: &str, item: &str) -> Edited {
+    splice(text, text.len(), 0, item)
 }
 
 /// The offsets just inside the bodies of the file's functions.

@@ -51,7 +51,12 @@ pub(super) fn is_full_disk(error: &Error) -> bool {
         || tells_of_full_disk(&format!("{error:#}"))
 }
 
-pub(super) fn tells_of_full_disk(output: &str) -> bool {
+/// rustc only warns when it cannot save its cache, but such a build must not be measured.
+pub(super) fn check_disk(stderr: &str) -> std::io::Result<()> {
+    if tells_of_full_disk(stderr) { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
+}
+
+fn tells_of_full_disk(output: &str) -> bool {
     ["No space left on device", "Disk quota exceeded"].iter().any(|text| output.contains(text))
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use support::text;
 
+use super::builder::Builder;
 use super::edits;
 use super::rustc::BuildMode;
 use super::scenario::ScenarioBuild::{self, Cold, Unchanged};
@@ -21,7 +22,7 @@ pub(super) fn run(workspace: &mut Workspace<'_>, count: u32, tick: impl Fn()) ->
 
     let root = workspace.invocation.root_file()?;
     let root_text = text::read(&root)?;
-    let functions = workspace.find_in_sources(edits::body_starts)?;
+    let functions = workspace.files()?.find(&workspace.copy, edits::body_starts)?;
     for step in 1..=count {
         let mut texts = BTreeMap::from([(&root, root_text.clone())]);
         if let Some((file, text, body_starts)) = &functions {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use support::workspace;
 
 use super::cargo::Invocation;
+use super::copy::SourceCopy;
 use super::environment;
 use super::spec::BuildSpec;
 use crate::digest;
@@ -29,6 +30,25 @@ impl Fingerprint {
         let is_same =
             |(file, hash): (&PathBuf, &String)| digest::of_file(file).is_ok_and(|now| now == *hash);
         self.before_build == before_build && self.outside_files.iter().all(is_same)
+    }
+
+    /// Adds the files that a build in the folder `dir` has read elsewhere. They go by the originals'
+    /// paths, since the links in the copy are gone when they are checked.
+    pub fn note_outside(
+        &mut self,
+        read: &DepInfo,
+        copy: &SourceCopy<'_>,
+        dir: &Path,
+    ) -> Result<()> {
+        for file in &read.files {
+            let Ok(real) = file.canonicalize() else { continue };
+            if real.is_file() && !real.starts_with(dir) {
+                let path = copy.original_of(file).filter(|it| it.is_file()).unwrap_or(real);
+                let hash = digest::of_file(&path)?;
+                self.outside_files.entry(path).or_insert(hash);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -51,6 +71,11 @@ impl DepInfo {
             }
         }
         Ok(info)
+    }
+
+    pub fn absorb(&mut self, other: DepInfo) {
+        self.files.extend(other.files);
+        self.variables.extend(other.variables);
     }
 }
 
@@ -119,14 +144,17 @@ pub(super) fn of_settings(spec: &BuildSpec<'_>) -> Option<Inputs> {
     (!settings.is_empty()).then_some(inputs)
 }
 
-/// What a result says of a user's package, after its build in the folder `dir`. Unlike a
-/// [`Fingerprint`], it is the same on another machine.
-pub(super) fn of_package(
+/// What a result says of a build in the folder `dir`. Unlike a [`Fingerprint`], it is the same on
+/// another machine.
+pub(super) fn of_build(
     spec: &BuildSpec<'_>,
     dir: &Path,
     invocation: &Invocation,
     dep_info: &DepInfo,
-) -> Result<Inputs> {
+) -> Result<Option<Inputs>> {
+    if !spec.benchmark().is_users() {
+        return Ok(of_settings(spec));
+    }
     let (mut files, mut variables) = (dep_info.files.clone(), dep_info.variables.clone());
     let mut derived = BTreeSet::new();
     for artifact in &invocation.dependencies {
@@ -173,9 +201,9 @@ pub(super) fn of_package(
             outside.insert(digest::of_file(&file)?);
         }
     }
-    Ok(Inputs {
+    Ok(Some(Inputs {
         external: digest::of_value(&(&spec.source.salt, &settings, outside)),
         derived: Some(digest::of_value(&derived)),
         settings: settings.into_keys().collect(),
-    })
+    }))
 }

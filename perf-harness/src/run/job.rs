@@ -1,22 +1,21 @@
 //! One side of one group of cells: finding its measurements in the store, and taking the rest.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::de::DeserializeOwned;
 
+use super::builder::{self, Builder};
 use super::progress::Progress;
-use super::rustc::BuildMode;
+use super::rustc::{Build, BuildMode};
 use super::spec::BuildSpec;
 use super::store::Stored;
-use super::workspace::Workspace;
 use super::{Options, history, scenario};
 use crate::cell::{CellId, Scenario};
-use crate::counter::{Counter, callgrind};
-use crate::phases;
+use crate::counter::Counter;
 use crate::render::units;
-use crate::result::{Failure, Growth, Measurement, Outcome, Stage};
+use crate::result::{Failure, Growth, Measurement, Outcome};
+use crate::stats::Metric;
 
 /// rustc-perf's default number of iterations.
 const PERF_ITERATIONS: usize = 3;
@@ -27,7 +26,7 @@ pub(super) struct Job<'a> {
     pub cells: BTreeMap<&'a CellId, Outcome<Measurement>>,
     pub growth: Option<Outcome<Growth>>,
     /// The open workspace, and whether it is the one that edits a dependency.
-    workspace: Option<(bool, Workspace<'a>)>,
+    workspace: Option<(bool, Box<dyn Builder<'a> + 'a>)>,
     /// How each of the two workspaces was last opened. One that failed is not tried again.
     opened: BTreeMap<bool, Result<String, Failure>>,
 }
@@ -42,7 +41,7 @@ impl<'a> Job<'a> {
     pub fn attempt<T>(
         &mut self,
         scenario: Scenario,
-        action: impl FnOnce(&mut Workspace<'a>) -> Result<T>,
+        action: impl FnOnce(&mut dyn Builder<'a>) -> Result<T>,
     ) -> Result<Result<T, Failure>> {
         let kind = scenario == Scenario::IncrDependency;
         if let Some(Err(failure)) = self.opened.get(&kind) {
@@ -51,9 +50,9 @@ impl<'a> Job<'a> {
         self.workspace.take_if(|(open, _)| *open != kind);
         if self.workspace.is_none() {
             let afresh = self.spec.options.redo && !self.opened.contains_key(&kind);
-            match self.spec.triage(Workspace::open(self.spec, kind, afresh))? {
+            match self.spec.triage(builder::open(self.spec, kind, afresh))? {
                 Ok(workspace) => {
-                    self.opened.insert(kind, Ok(workspace.fingerprint.before_build.clone()));
+                    self.opened.insert(kind, Ok(workspace.fingerprint().before_build.clone()));
                     self.workspace = Some((kind, workspace));
                 }
                 Err(failure) => {
@@ -62,7 +61,7 @@ impl<'a> Job<'a> {
                 }
             }
         }
-        self.spec.triage(action(&mut self.workspace.as_mut().expect("it is open").1))
+        self.spec.triage(action(&mut *self.workspace.as_mut().expect("it is open").1))
     }
 
     /// Unlocks the workspace.
@@ -138,15 +137,16 @@ impl<'a> Job<'a> {
         for cell in self.missing_cells() {
             let outcome = self.attempt(cell.scenario, |workspace| {
                 let value = count(spec, workspace, cell, spec.options.counter)?;
-                Ok(Stored { fingerprint: workspace.fingerprint.clone(), value })
+                Ok(Stored { fingerprint: workspace.fingerprint().clone(), value })
             })?;
             self.record(cell, outcome, progress)?;
         }
         if let Some(edits) = self.missing_history() {
             let weight = self.edit_weight();
             let outcome = self.attempt(Scenario::IncrPatched, |workspace| {
-                let value = history::run(workspace, edits, || progress.advance(weight))?;
-                Ok(Stored { fingerprint: workspace.fingerprint.clone(), value })
+                let value =
+                    history::run(workspace.single_crate(), edits, || progress.advance(weight))?;
+                Ok(Stored { fingerprint: workspace.fingerprint().clone(), value })
             })?;
             let outcome = spec.options.store.keep(&spec.history_key(), outcome)?;
             let (side, name) = (&spec.compiler.side.name, &spec.benchmark().name);
@@ -178,38 +178,24 @@ impl<'a> Job<'a> {
 
 pub(super) fn count(
     spec: &BuildSpec<'_>,
-    workspace: &mut Workspace<'_>,
+    workspace: &mut dyn Builder<'_>,
     cell: &CellId,
     counter: Counter,
 ) -> Result<Measurement> {
     let builds = scenario::builds_of(cell, spec.benchmark());
     let (last, mode) = (builds[builds.len() - 1], BuildMode::Serial(counter));
     workspace.prepare(&builds)?;
-    workspace.mark()?;
-    let mut best = workspace.build(last, mode)?;
     // The hardware's count varies a little, and the least counts. A simulation does not vary.
+    let mut runs = 1;
     if counter == Counter::Perf {
-        for _ in 1..spec.benchmark().config.runs.unwrap_or(PERF_ITERATIONS) {
-            workspace.rewind()?;
-            best.count = best.count.min(workspace.build(last, mode)?.count);
-        }
+        runs = spec.benchmark().config.runs.unwrap_or(PERF_ITERATIONS);
+        workspace.mark()?;
     }
-    workspace.finish(&builds)?;
-    let functions = (counter == Counter::Cachegrind)
-        .then(|| spec.options.store.put_functions(&workspace.count_file()));
-    let phases = (counter == Counter::Callgrind).then(|| read_phases(&workspace.count_file()));
-    Ok(Measurement {
-        count: best.count,
-        sizes: best.sizes,
-        timed: Vec::new(),
-        edit: workspace.edit.clone(),
-        functions: functions.transpose()?,
-        phases: phases.transpose()?.unwrap_or_default(),
-        inputs: workspace.inputs()?,
-    })
-}
-
-fn read_phases(file: &Path) -> Result<BTreeMap<String, u64>> {
-    let functions = callgrind::inclusive(&String::from_utf8_lossy(&fs_err::read(file)?));
-    Ok(phases::costs(&functions.context(Stage::Count)?))
+    let Build { mut count, sizes, mut splits, .. } = workspace.build(last, mode)?;
+    for _ in 1..runs {
+        workspace.rewind()?;
+        count = count.min(workspace.build(last, mode)?.count);
+    }
+    splits.retain(|&metric, _| metric == Metric::Count);
+    Ok(Measurement { count, sizes, splits, ..workspace.finish(&builds, counter)? })
 }

@@ -3,6 +3,7 @@
 //! Whatever the [`Store`] lacks is measured and stored at once: first the counts and histories, in
 //! parallel, then the timed runs, alone.
 
+mod builder;
 mod cargo;
 pub mod collector;
 mod compiler;
@@ -11,6 +12,7 @@ mod dependency;
 mod edits;
 mod environment;
 mod failure;
+mod generated;
 mod history;
 mod incremental;
 mod inputs;
@@ -24,6 +26,7 @@ mod source;
 mod spec;
 mod store;
 mod timed;
+mod whole;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -44,6 +47,7 @@ pub(crate) use self::rustc::front_end_threads;
 use self::source::Source;
 use self::spec::BuildSpec;
 pub use self::store::Store;
+pub use self::whole::act_as_relay;
 use crate::combine;
 use crate::counter::Counter;
 use crate::result::{Cell, Conditions, History, Measurement, Outcome, Pin, RunResult, Runner};
@@ -74,6 +78,8 @@ pub struct Options {
     pub redo: bool,
     /// The source of rustc-perf, to have its collector run the benchmarks.
     pub collector: Option<PathBuf>,
+    /// Whether the plan's benchmarks are workspaces, whose whole cargo commands are measured.
+    pub whole_commands: bool,
 }
 
 impl Options {
@@ -81,12 +87,20 @@ impl Options {
     pub fn metrics(&self) -> Vec<Metric> {
         let is_measured = |metric: &Metric| match metric {
             Metric::Count => self.counter != Counter::None,
-            Metric::WallTime | Metric::MaxRss => self.timed_runs > 0,
+            Metric::WallTime | Metric::CpuTime | Metric::MaxRss => self.timed_runs > 0,
             Metric::CacheSize | Metric::StateSize | Metric::BytesWritten => {
-                self.collector.is_none()
+                self.runner() == Runner::Evergreen
             }
         };
         Metric::ALL.iter().copied().filter(is_measured).collect()
+    }
+
+    fn runner(&self) -> Runner {
+        match (self.whole_commands, &self.collector) {
+            (true, _) => Runner::Cargo,
+            (false, Some(_)) => Runner::Collector,
+            (false, None) => Runner::Evergreen,
+        }
     }
 
     fn conditions(&self) -> Result<Conditions> {
@@ -95,7 +109,7 @@ impl Options {
             counter: self.counter,
             verify_ich: self.verify_ich || self.collector.is_some(),
             rustc_flags: self.rustc_flags.iter().map(|f| failure::without_paths(f)).collect(),
-            runner: if self.collector.is_some() { Runner::Collector } else { Runner::Evergreen },
+            runner: self.runner(),
             cargo: process::read(cmd!(sh, "{cargo} --version"))?,
         })
     }
@@ -141,7 +155,7 @@ fn measure_all(
     let mut benchmarks = BTreeMap::new();
     for Group { benchmark, .. } in &plan.groups {
         if !benchmarks.contains_key(&benchmark.name) {
-            let source = Source::read(benchmark, &cache_dir, work_dir)?;
+            let source = Source::read(&options.shell.get(), benchmark, &cache_dir, work_dir)?;
             benchmarks.insert(&benchmark.name, (source, Environment::of(benchmark, options)?));
         }
     }

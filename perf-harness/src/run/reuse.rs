@@ -15,6 +15,7 @@ use crate::cell::CellId;
 use crate::combine;
 use crate::counter::Counter;
 use crate::result::{Measurement, Outcome, RunResult, Side};
+use crate::stats::Metric;
 
 /// A result whose counts may stand in for this run's.
 #[derive(Clone, Debug)]
@@ -45,7 +46,9 @@ impl Reusable {
         let cell =
             self.result.cells.iter().find(|it| it.id == *id && it.source == spec.source.hash)?;
         let measurement = cell.sides[side].measured().filter(|it| it.count.is_some())?;
-        Some(Measurement { timed: Vec::new(), ..measurement.clone() })
+        let mut counted = Measurement { timed: Vec::new(), ..measurement.clone() };
+        counted.splits.retain(|&metric, _| metric == Metric::Count);
+        Some(counted)
     }
 
     /// Gives the jobs the missing counts that it has. Returns the result, if it had any.

@@ -1,11 +1,14 @@
 //! Compiling the measured crate once, and making sure that the compiler ran to its end.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use support::{files, process};
+use support::files;
+use support::process::{self, Finished};
 
 use super::cargo::Invocation;
 use super::failure;
@@ -13,7 +16,8 @@ use super::incremental::Session;
 use super::inputs::DepInfo;
 use super::spec::BuildSpec;
 use crate::counter::{Counter, perf};
-use crate::result::{Sizes, Stage, Timing};
+use crate::result::{Sizes, Split, Stage, Timing};
+use crate::stats::Metric;
 
 /// What rustc-perf passes to every compiler. A benchmark's or the user's own flags come later.
 const CONTRACT_FLAGS: [&str; 3] = ["-Zthreads=1", "-Adeprecated", "-Aunknown-lints"];
@@ -33,6 +37,7 @@ pub(super) struct Build {
     pub count: Option<u64>,
     pub timing: Timing,
     pub sizes: Option<Sizes>,
+    pub splits: BTreeMap<Metric, Split>,
     pub stderr: String,
 }
 
@@ -45,11 +50,15 @@ pub(super) struct Outputs {
 
 /// What is added to cargo's command.
 pub(super) fn flags<'a>(spec: &BuildSpec<'a>) -> Vec<&'a str> {
+    CONTRACT_FLAGS.into_iter().chain(requested_flags(spec)).collect()
+}
+
+/// The benchmark's flags, and the run's.
+pub(super) fn requested_flags<'a>(spec: &BuildSpec<'a>) -> impl Iterator<Item = &'a str> {
     let own = spec.benchmark().config.cargo_rustc_opts.as_deref().unwrap_or_default();
-    (CONTRACT_FLAGS.into_iter().chain(own.split_whitespace()))
+    own.split_whitespace()
         .chain(spec.options.verify_ich.then_some("-Zincremental-verify-ich"))
         .chain(spec.options.rustc_flags.iter().map(String::as_str))
-        .collect()
 }
 
 pub(super) fn build(
@@ -77,24 +86,16 @@ pub(super) fn build(
             .iter()
             .map(|dir| OsString::from_iter(["-Cincremental=".as_ref(), dir.as_os_str()])),
     );
-    if counter.is_valgrind() {
-        // jemalloc purges by the clock, which would make counts depend on the machine's load.
-        command.env("MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0");
-    }
+    steady_counts(&mut command, counter);
     // rustc owns one token without asking.
     let jobserver = jobserver::Client::new(threads - 1).context("cannot create a jobserver")?;
     jobserver.configure(&mut command);
-    // SAFETY: the hook makes system calls only, which is allowed between fork and exec.
-    unsafe { command.pre_exec(fix_addresses) };
 
     let session = || incremental.as_deref().map(Session::read).transpose();
     let (previous, limit) = (session()?, spec.time_limit(counter));
     let finished = process::start(command)?.wait(limit)?;
     let stderr = String::from_utf8_lossy(&finished.stderr).into_owned();
-    // rustc only warns when it cannot save its cache, but such a build must not be measured.
-    if failure::tells_of_full_disk(&stderr) {
-        return Err(std::io::Error::from(std::io::ErrorKind::StorageFull).into());
-    }
+    failure::check_disk(&stderr)?;
     let status = finished.status.ok_or_else(|| failure::out_of_time("rustc", limit))?;
     // A shell around rustc turns a signal into an exit code above 128.
     let has_died = status.signal().is_some() || status.code().is_some_and(|code| code > 128);
@@ -114,10 +115,27 @@ pub(super) fn build(
     let dep_info = check_outputs(invocation, out).context(Stage::Count)?;
     let count = counter.read(count_file).context(Stage::Count)?;
     let sizes = session()?.zip(previous).map(|(now, previous)| now.sizes_since(&previous));
-    let wall_ns = finished.wall_time.as_nanos() as u64;
-    let timing = Timing { wall_ns, max_rss_bytes: finished.max_rss_bytes };
-    let build = Build { count, timing, sizes: sizes.transpose().context(Stage::Count)?, stderr };
+    let (timing, sizes) = (timing_of(&finished), sizes.transpose().context(Stage::Count)?);
+    let build = Build { count, timing, sizes, splits: BTreeMap::new(), stderr };
     Ok((build, DepInfo::read(&dep_info, &invocation.cwd)?))
+}
+
+pub(super) fn timing_of(finished: &Finished) -> Timing {
+    Timing {
+        wall_ns: finished.wall_time.as_nanos() as u64,
+        cpu_ns: Some(finished.cpu_time.as_nanos() as u64),
+        max_rss_bytes: finished.max_rss_bytes,
+    }
+}
+
+/// Takes away what would make the count of a command, or of its descendants, vary.
+pub(super) fn steady_counts(command: &mut Command, counter: Counter) {
+    if counter.is_valgrind() {
+        // jemalloc purges by the clock, which would make counts depend on the machine's load.
+        command.env("MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0");
+    }
+    // SAFETY: the hook makes system calls only, which is allowed between fork and exec.
+    unsafe { command.pre_exec(fix_addresses) };
 }
 
 /// Fails unless `out` holds all that cargo's `--emit` asks for. Returns the dep-info file.

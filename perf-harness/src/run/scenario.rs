@@ -3,6 +3,9 @@
 //! A cell's history depends on the cell alone, never on what else a run selects. rustc verifies a
 //! different 1 in 32 of its cached values in each session, so another history gives another count.
 
+use super::generated::GeneratedEdit::{
+    self, Body, Comment, Literal, PrivateFunction, PublicFunction,
+};
 use crate::benchmark::Benchmark;
 use crate::cell::{CellId, Scenario};
 
@@ -16,8 +19,7 @@ pub(super) enum ScenarioBuild {
     Cold,
     Unchanged,
     Patch(usize),
-    Comment,
-    Literal,
+    Generated(GeneratedEdit),
     Dependency,
 }
 
@@ -29,7 +31,7 @@ impl ScenarioBuild {
 
 /// The builds of a cell. The last is measured, and the others run natively.
 pub(super) fn builds_of(cell: &CellId, benchmark: &Benchmark) -> Vec<ScenarioBuild> {
-    use ScenarioBuild::{Cold, Comment, Dependency, Full, Literal, Patch, Unchanged};
+    use ScenarioBuild::{Cold, Dependency, Full, Generated, Patch, Unchanged};
     let mut builds = vec![Cold, Unchanged];
     match cell.scenario {
         Scenario::Full => return vec![Full],
@@ -40,12 +42,15 @@ pub(super) fn builds_of(cell: &CellId, benchmark: &Benchmark) -> Vec<ScenarioBui
             let earlier = names.take_while(|name| *name != cell.patch.as_ref()).count();
             builds.extend((0..=earlier).map(Patch));
         }
-        Scenario::IncrComment => builds.push(Comment),
-        Scenario::IncrLiteral => builds.push(Literal),
+        Scenario::IncrComment => builds.push(Generated(Comment)),
+        Scenario::IncrLiteral => builds.push(Generated(Literal)),
+        Scenario::IncrBody => builds.push(Generated(Body)),
+        Scenario::IncrPrivate => builds.push(Generated(PrivateFunction)),
+        Scenario::IncrPublic => builds.push(Generated(PublicFunction)),
         Scenario::IncrDependency => builds.push(Dependency),
         Scenario::IncrAged => {
             builds.extend([Unchanged; AGING_BUILDS]);
-            builds.push(if benchmark.patches.is_empty() { Comment } else { Patch(0) });
+            builds.push(if benchmark.patches.is_empty() { Generated(Comment) } else { Patch(0) });
         }
     }
     builds

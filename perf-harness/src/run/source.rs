@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use support::workspace;
 use tempfile::TempDir;
+use xshell::Shell;
 
 use crate::benchmark::{Benchmark, Config, Patch};
-use crate::{digest, render};
+use crate::{digest, render, revisions};
 
 pub(super) struct Source {
     /// What a copy is made from. For a user's package it is a snapshot, so that all sides see the
@@ -30,12 +31,25 @@ pub(super) struct Source {
 
 impl Source {
     /// `cache_dir` and `work_dir` have no symbolic links.
-    pub fn read(benchmark: &Benchmark, cache_dir: &Path, work_dir: &Path) -> Result<Source> {
+    pub fn read(
+        sh: &Shell,
+        benchmark: &Benchmark,
+        cache_dir: &Path,
+        work_dir: &Path,
+    ) -> Result<Source> {
         let is_ours = |path: &Path| {
             let is_cache = |it: PathBuf| it == cache_dir || it == work_dir;
             if path.is_dir() { path.canonicalize().is_ok_and(is_cache) } else { is_output(path) }
         };
-        let mut names = workspace::source_files(&benchmark.root, is_ours)?;
+        let checkout = tempfile::tempdir_in(work_dir)?;
+        let origin = match benchmark.whole.as_ref().and_then(|whole| whole.revision.as_ref()) {
+            Some(commit) => {
+                revisions::check_out(sh, &benchmark.root, commit, checkout.path())?;
+                checkout.path()
+            }
+            None => &benchmark.root,
+        };
+        let mut names = workspace::source_files(origin, is_ours)?;
         let (mut dir, mut files) = (benchmark.root.clone(), names.clone());
         let (mut snapshot, mut patched_outside) = (None, BTreeSet::new());
         if benchmark.is_users() {
@@ -44,13 +58,14 @@ impl Source {
                 let paths = patch.diff.files.iter().map(|file| folder.join(file));
                 patched_outside.extend(paths.filter(|path| !path.starts_with(&benchmark.root)));
             }
-            let outside = || patched_outside.iter().filter(|path| path.is_file());
-            let paths =
-                names.iter().map(|name| benchmark.root.join(name)).chain(outside().cloned());
-            files = paths.map(|path| below_root(&path).to_owned()).collect();
-            names.extend(outside().filter_map(|path| path.file_name()).map(PathBuf::from));
             dir = snapshot.insert(tempfile::tempdir_in(work_dir)?).path().to_owned();
-            workspace::copy_files(Path::new("/"), &dir, &files)?;
+            let root = below_root(&benchmark.root);
+            workspace::copy_files(origin, &dir.join(root), &names)?;
+            let outside = patched_outside.iter().filter(|path| path.is_file());
+            let outside = Vec::from_iter(outside.map(|path| below_root(path).to_owned()));
+            workspace::copy_files(Path::new("/"), &dir, &outside)?;
+            files = names.iter().map(|name| root.join(name)).chain(outside.clone()).collect();
+            names.extend(outside.iter().filter_map(|path| path.file_name()).map(PathBuf::from));
         }
 
         let (mut parts, mut rust_bytes) = (Vec::new(), 0);
@@ -66,6 +81,7 @@ impl Source {
         for patch in &benchmark.patches {
             parts.push((patch.name.clone(), digest::of_bytes(&patch.diff.text)));
         }
+        parts.extend(benchmark.whole.iter().map(|it| (String::new(), digest::of_value(it))));
         let Config { cargo_opts, cargo_rustc_opts, cargo_toml, package, .. } = &benchmark.config;
         let hash = digest::of_value(&(&parts, cargo_opts, cargo_rustc_opts, cargo_toml, package));
         let salt = digest::of_value(&parts);

@@ -47,7 +47,8 @@ impl<'a> BuildSpec<'a> {
         let compiler = (&side.id, &side.llvm, self.is_repeated, &self.conditions.cargo);
         // A user's package keeps its built dependencies as its owner edits it.
         let files = if benchmark.is_users() {
-            format!("{:?}", (&benchmark.root, &self.source.patched_outside))
+            let command = benchmark.whole.as_ref().map(|_| &benchmark.config.cargo_opts);
+            format!("{:?}", (&benchmark.root, &self.source.patched_outside, command))
         } else {
             self.source.hash.clone()
         };

@@ -2,6 +2,8 @@
 //!
 //! Times are only comparable when taken together, so they are stored under all the sides at once.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::job::Job;
@@ -10,8 +12,9 @@ use super::rustc::BuildMode;
 use super::scenario;
 use super::store::Stored;
 use crate::cell::CellId;
-use crate::digest;
+use crate::counter::Counter;
 use crate::result::{Failure, Measurement, Outcome};
+use crate::{digest, stats};
 
 /// The key of a cell's timed runs. The value has a [`Stored`] measurement for each side.
 pub(super) fn key(sides: &[Job<'_>], cell: &CellId) -> String {
@@ -73,7 +76,10 @@ fn look_up<'a>(sides: &mut [Job<'a>], cell: &'a CellId) -> Result<bool> {
 
 fn add_times<'a>(job: &mut Job<'a>, cell: &'a CellId, times: Measurement) {
     match job.cells.get_mut(cell) {
-        Some(Outcome::Measured(counted)) => counted.timed = times.timed,
+        Some(Outcome::Measured(counted)) => {
+            counted.timed = times.timed;
+            counted.splits.extend(times.splits);
+        }
         _ => drop(job.cells.insert(cell, Outcome::Measured(times))),
     }
 }
@@ -92,6 +98,7 @@ fn time(sides: &mut [Job<'_>], cell: &CellId) -> Result<Vec<Result<Stored<Measur
         outcomes[side] = prepared.map(|()| Stored::default());
     }
     let rounds = sides[0].spec.options.timed_runs;
+    let mut splits = vec![BTreeMap::<_, Vec<_>>::new(); sides.len()];
     for round in 1..=rounds {
         for &side in &order {
             let Ok(Stored { fingerprint, value }) = &mut outcomes[side] else { continue };
@@ -99,11 +106,18 @@ fn time(sides: &mut [Job<'_>], cell: &CellId) -> Result<Vec<Result<Stored<Measur
                 workspace.rewind()?;
                 let build = workspace.build(builds[builds.len() - 1], BuildMode::Timed)?;
                 value.timed.push(build.timing);
+                for (metric, split) in build.splits {
+                    splits[side].entry(metric).or_default().push(split);
+                }
                 if round == rounds {
-                    (value.sizes, value.edit) = (build.sizes, workspace.edit.clone());
-                    (value.inputs, *fingerprint) =
-                        (workspace.inputs()?, workspace.fingerprint.clone());
-                    workspace.finish(&builds)?;
+                    let runs = std::mem::take(&mut splits[side]).into_iter();
+                    *value = Measurement {
+                        sizes: build.sizes,
+                        timed: std::mem::take(&mut value.timed),
+                        splits: runs.map(|(it, runs)| (it, stats::median_split(runs))).collect(),
+                        ..workspace.finish(&builds, Counter::None)?
+                    };
+                    *fingerprint = workspace.fingerprint().clone();
                 }
                 Ok(())
             })?;

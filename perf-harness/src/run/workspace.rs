@@ -11,30 +11,32 @@
 //!
 //! The folder outlives a run, and is locked while in use.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use support::{files, text};
+use support::files;
 
+use super::builder::Builder;
 use super::cargo::{self, Invocation};
 use super::copy::SourceCopy;
 use super::dependency::Dependency;
+use super::generated::CrateFiles;
+use super::incremental;
 use super::inputs::{self, DepInfo, Fingerprint};
 use super::rustc::{self, Build, BuildMode, Outputs};
 use super::scenario::ScenarioBuild;
 use super::spec::BuildSpec;
-use super::{edits, incremental};
-use crate::counter::Counter;
-use crate::digest;
-use crate::result::{Inputs, Stage};
+use crate::counter::{Counter, callgrind};
+use crate::phases;
+use crate::result::{Inputs, Measurement, Stage};
 
 pub(super) struct Workspace<'a> {
     spec: &'a BuildSpec<'a>,
     dir: PathBuf,
     pub copy: SourceCopy<'a>,
     pub invocation: Invocation,
-    /// Of the unedited source, and of every build since the workspace was opened.
-    pub fingerprint: Fingerprint,
+    fingerprint: Fingerprint,
     /// Of the last build.
     dep_info: DepInfo,
     /// What the crate was built from before the last edit, until a build shows that it has changed.
@@ -44,23 +46,21 @@ pub(super) struct Workspace<'a> {
     /// The builds that led to the present state, or `None` after one that did not finish.
     done: Option<Vec<ScenarioBuild>>,
     /// Where the last generated edit was made.
-    pub edit: Option<String>,
+    edit: Option<String>,
     /// Last, so that it is released once the copy is restored.
     _lock: fs_err::File,
 }
 
 impl<'a> Workspace<'a> {
-    /// Copies the benchmark and builds its dependencies, unless an earlier run has. A workspace
-    /// that edits a dependency has a folder of its own, because replacing a package changes how
+    /// One that edits a dependency has a folder of its own, because replacing a package changes how
     /// everything above it is built.
-    pub fn open(spec: &'a BuildSpec<'a>, edits_dependency: bool, afresh: bool) -> Result<Self> {
-        if spec.benchmark().config.disabled {
-            return Err(anyhow!("its perf-config.json disables it").context(Stage::Inapplicable));
-        }
-        let dir = spec.workspace_dir(edits_dependency);
-        let lock = fs_err::File::create(dir.with_extension("lock"))?;
-        lock.file().lock().with_context(|| format!("cannot lock {}", dir.display()))?;
-        files::remove(&if afresh { dir.clone() } else { dir.join("incremental") })?;
+    pub fn open(
+        spec: &'a BuildSpec<'a>,
+        dir: PathBuf,
+        lock: fs_err::File,
+        edits_dependency: bool,
+    ) -> Result<Self> {
+        files::remove(&dir.join("incremental"))?;
         let copy = SourceCopy::open(spec, dir.join("source"))?;
         let root = copy.path_of(&spec.benchmark().root);
         let invocation =
@@ -81,35 +81,6 @@ impl<'a> Workspace<'a> {
             edit: None,
             _lock: lock,
         })
-    }
-
-    /// Runs all but the last of `builds`, unless they have just run, and makes the last one's edit.
-    pub fn prepare(&mut self, builds: &[ScenarioBuild]) -> Result<()> {
-        let (&last, earlier) = builds.split_last().expect("a cell has a build");
-        let mut done = match self.done.take().filter(|done| earlier.starts_with(done)) {
-            Some(done) => done.len(),
-            None => self.reset().map(|()| 0)?,
-        };
-        self.before_edit = None;
-        if done == 0 && !earlier.is_empty() && self.restore_cold()? {
-            done = 1;
-        }
-        for &build in &earlier[done..] {
-            self.make_edit(build)?;
-            self.build(build, BuildMode::Serial(Counter::None))?;
-            self.keep_if_cold(build)?;
-        }
-        let before_edit = last.edits().then(|| inputs::as_read(&self.invocation, &self.dep_info));
-        self.make_edit(last)?;
-        self.before_edit = before_edit;
-        Ok(())
-    }
-
-    /// Notes that the last of `builds` has run.
-    pub fn finish(&mut self, builds: &[ScenarioBuild]) -> Result<()> {
-        self.keep_if_cold(*builds.last().expect("a cell has a build"))?;
-        self.done = Some(builds.iter().copied().filter(|&it| it != ScenarioBuild::Full).collect());
-        Ok(())
     }
 
     fn reset(&mut self) -> Result<()> {
@@ -139,9 +110,10 @@ impl<'a> Workspace<'a> {
         match build {
             ScenarioBuild::Full | ScenarioBuild::Cold | ScenarioBuild::Unchanged => Ok(()),
             ScenarioBuild::Patch(index) => self.apply_patch(index),
-            ScenarioBuild::Comment => self.edit_source(edits::add_comment, "function"),
-            ScenarioBuild::Literal => {
-                self.edit_source(edits::change_literal, "literal in a function")
+            ScenarioBuild::Generated(edit) => {
+                let files = files_of(&self.invocation, &self.dep_info)?;
+                self.edit = Some(files.edit(&mut self.copy, edit)?);
+                Ok(())
             }
             ScenarioBuild::Dependency => {
                 let dependency = self.dependency.as_ref().expect("opened with a dependency");
@@ -168,55 +140,9 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    fn edit_source(&mut self, edit: fn(&str) -> Option<edits::Edited>, what: &str) -> Result<()> {
-        let found = self.find_in_sources(edit)?;
-        let (file, _, edited) = found
-            .with_context(|| format!("it has no {what} to edit"))
-            .context(Stage::Inapplicable)?;
-        self.copy.write(&file, edited.text)?;
-        let name = file.strip_prefix(&self.invocation.cwd).ok().or(file.file_name().map(Path::new));
-        self.edit = name.map(|name| format!("{}:{}", name.display(), edited.line));
-        Ok(())
-    }
-
-    /// The largest source file of the last build for which `find` has an answer, with its text.
-    pub fn find_in_sources<T>(
-        &self,
-        find: impl Fn(&str) -> Option<T>,
-    ) -> Result<Option<(PathBuf, String, T)>> {
-        let mut sources = Vec::new();
-        for file in &self.dep_info.files {
-            if file.extension() == Some("rs".as_ref()) && self.copy.holds(file) {
-                sources.push((text::read(file)?, file.clone()));
-            }
-        }
-        sources.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then_with(|| a.1.cmp(&b.1)));
-        Ok(sources.into_iter().find_map(|(text, file)| find(&text).map(|it| (file, text, it))))
-    }
-
-    /// Compiles the measured crate once.
-    pub fn build(&mut self, which: ScenarioBuild, mode: BuildMode) -> Result<Build> {
-        let incremental = (which != ScenarioBuild::Full).then(|| self.incremental());
-        let outputs =
-            Outputs { out: self.dir.join("out"), count_file: self.count_file(), incremental };
-        let build;
-        (build, self.dep_info) = rustc::build(self.spec, &self.invocation, mode, &outputs)?;
-        self.note_outside_files()?;
-        self.check_edit_has_reached().context(Stage::Edit)?;
-        Ok(build)
-    }
-
-    /// By the originals' paths, since the links in the copy are gone when these are checked.
-    fn note_outside_files(&mut self) -> Result<()> {
-        for file in &self.dep_info.files {
-            let Ok(real) = file.canonicalize() else { continue };
-            if real.is_file() && !real.starts_with(&self.dir) {
-                let path = self.copy.original_of(file).filter(|it| it.is_file()).unwrap_or(real);
-                let hash = digest::of_file(&path)?;
-                self.fingerprint.outside_files.entry(path).or_insert(hash);
-            }
-        }
-        Ok(())
+    /// What the last build read.
+    pub fn files(&self) -> Result<CrateFiles<'_>> {
+        files_of(&self.invocation, &self.dep_info)
     }
 
     fn check_edit_has_reached(&mut self) -> Result<()> {
@@ -233,20 +159,7 @@ impl<'a> Workspace<'a> {
 
     /// What a result says of the last build.
     pub fn inputs(&self) -> Result<Option<Inputs>> {
-        if !self.spec.benchmark().is_users() {
-            return Ok(inputs::of_settings(self.spec));
-        }
-        inputs::of_package(self.spec, &self.dir, &self.invocation, &self.dep_info).map(Some)
-    }
-
-    /// Remembers the incremental directory, so that the next build can be repeated.
-    pub fn mark(&self) -> Result<()> {
-        incremental::snapshot(&self.incremental(), &self.dir.join("marked"))
-    }
-
-    /// Returns to the state of [`Workspace::mark`].
-    pub fn rewind(&self) -> Result<()> {
-        incremental::snapshot(&self.dir.join("marked"), &self.incremental())
+        inputs::of_build(self.spec, &self.dir, &self.invocation, &self.dep_info)
     }
 
     fn keep_if_cold(&self, build: ScenarioBuild) -> Result<()> {
@@ -275,9 +188,84 @@ impl<'a> Workspace<'a> {
     }
 
     /// What the counter wrote during the last build.
-    pub fn count_file(&self) -> PathBuf {
+    fn count_file(&self) -> PathBuf {
         self.dir.join("count")
     }
+}
+
+impl<'a> Builder<'a> for Workspace<'a> {
+    fn prepare(&mut self, builds: &[ScenarioBuild]) -> Result<()> {
+        let (&last, earlier) = builds.split_last().expect("a cell has a build");
+        let mut done = match self.done.take().filter(|done| earlier.starts_with(done)) {
+            Some(done) => done.len(),
+            None => self.reset().map(|()| 0)?,
+        };
+        self.before_edit = None;
+        if done == 0 && !earlier.is_empty() && self.restore_cold()? {
+            done = 1;
+        }
+        for &build in &earlier[done..] {
+            self.make_edit(build)?;
+            self.build(build, BuildMode::Serial(Counter::None))?;
+            self.keep_if_cold(build)?;
+        }
+        let before_edit = last.edits().then(|| inputs::as_read(&self.invocation, &self.dep_info));
+        self.make_edit(last)?;
+        self.before_edit = before_edit;
+        Ok(())
+    }
+
+    fn mark(&mut self) -> Result<()> {
+        incremental::snapshot(&self.incremental(), &self.dir.join("marked"))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        incremental::snapshot(&self.dir.join("marked"), &self.incremental())
+    }
+
+    fn build(&mut self, which: ScenarioBuild, mode: BuildMode) -> Result<Build> {
+        let incremental = (which != ScenarioBuild::Full).then(|| self.incremental());
+        let outputs =
+            Outputs { out: self.dir.join("out"), count_file: self.count_file(), incremental };
+        let build;
+        (build, self.dep_info) = rustc::build(self.spec, &self.invocation, mode, &outputs)?;
+        self.fingerprint.note_outside(&self.dep_info, &self.copy, &self.dir)?;
+        self.check_edit_has_reached().context(Stage::Edit)?;
+        Ok(build)
+    }
+
+    fn finish(&mut self, builds: &[ScenarioBuild], counter: Counter) -> Result<Measurement> {
+        self.keep_if_cold(*builds.last().expect("a cell has a build"))?;
+        self.done = Some(builds.iter().copied().filter(|&it| it != ScenarioBuild::Full).collect());
+        let file = self.count_file();
+        let functions =
+            (counter == Counter::Cachegrind).then(|| self.spec.options.store.put_functions(&file));
+        let phases = (counter == Counter::Callgrind).then(|| read_phases(&file));
+        Ok(Measurement {
+            edit: self.edit.clone(),
+            functions: functions.transpose()?,
+            phases: phases.transpose()?.unwrap_or_default(),
+            inputs: self.inputs()?,
+            ..Measurement::default()
+        })
+    }
+
+    fn fingerprint(&self) -> &Fingerprint {
+        &self.fingerprint
+    }
+
+    fn single_crate(&mut self) -> &mut Workspace<'a> {
+        self
+    }
+}
+
+fn files_of<'a>(invocation: &'a Invocation, dep_info: &'a DepInfo) -> Result<CrateFiles<'a>> {
+    Ok(CrateFiles { root: invocation.root_file()?, all: &dep_info.files, cwd: &invocation.cwd })
+}
+
+fn read_phases(file: &Path) -> Result<BTreeMap<String, u64>> {
+    let functions = callgrind::inclusive(&String::from_utf8_lossy(&fs_err::read(file)?));
+    Ok(phases::costs(&functions.context(Stage::Count)?))
 }
 
 impl Drop for Workspace<'_> {

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use xshell::Shell;
 
 pub use self::logged::LoggedTask;
-pub use self::running::{Finished, Running, start};
+pub use self::running::{Finished, Running, cpu_time_of_children, start};
 use crate::interrupt;
 
 /// For a command that may take as long as it likes.

@@ -37,6 +37,8 @@ pub struct Finished {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub wall_time: Duration,
+    /// In user and kernel mode, with the descendants that were waited for.
+    pub cpu_time: Duration,
     pub max_rss_bytes: u64,
 }
 
@@ -91,6 +93,7 @@ impl Running {
             stdout: contents(&self.streams[0])?,
             stderr: contents(&self.streams[1])?,
             wall_time,
+            cpu_time: cpu_time(&usage),
             max_rss_bytes: usage.ru_maxrss as u64 * RSS_UNIT,
         })
     }
@@ -130,6 +133,21 @@ impl Finished {
     pub fn ending(&self) -> String {
         self.status.map_or("timed out".to_owned(), |status| status.to_string())
     }
+}
+
+/// The processor time of all the children that this process has waited for, and of theirs.
+pub fn cpu_time_of_children() -> Duration {
+    // SAFETY: `rusage` holds only integers, and the pointer is to a live local.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        cpu_time(&usage)
+    }
+}
+
+fn cpu_time(usage: &libc::rusage) -> Duration {
+    let duration = |it: libc::timeval| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000);
+    duration(usage.ru_utime) + duration(usage.ru_stime)
 }
 
 fn contents(mut file: &File) -> Result<Vec<u8>> {
