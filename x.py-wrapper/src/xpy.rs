@@ -76,7 +76,8 @@ impl<'a> Xpy<'a> {
         let cache = &self.toolchains.cache;
         let config = match kind {
             BuildDirKind::Compiler(config) => config,
-            BuildDirKind::Check => BuildConfig::Opt,
+            // Incremental, and with the code that only debug assertions compile.
+            BuildDirKind::Check => BuildConfig::Dev,
             BuildDirKind::Suites => self.toolchains.config,
         };
         let (path, config_file) = (cache.build_dir(kind), cache.bootstrap_toml(kind));
