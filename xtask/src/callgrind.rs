@@ -20,6 +20,12 @@ const HOT_SPOTS: &[(&str, u64, &str)] = &[
     (HASH_CONSTANT, 1500, "Hash long byte strings faster"),
 ];
 
+/// The same for a crate with one large static, which would drown the counts of the others.
+const HOT_SPOTS_OF_STATIC: &[(&str, u64, &str)] =
+    &[(EMIT_BYTES, 2000, "Encode and decode init masks in one piece")];
+const LARGE_STATIC: &str = "pub static S: Option<std::mem::MaybeUninit<[u8; 1 << 23]>> = None;";
+
+const EMIT_BYTES: &str = "CacheEncoder as rustc_serialize::serialize::Encoder>::emit_raw_bytes";
 const HASH_CONSTANT: &str = "ConstAllocation as rustc_data_structures::stable_hash::StableHash>\
     ::stable_hash::<rustc_middle::ich::StableHashState>";
 
@@ -31,22 +37,35 @@ const CACHE_FUNCTIONS: &[&str] = &[
     "OnDiskCache>::serialize",
 ];
 
-/// These patches change nothing that rustc prints, so this counts one build of a generated crate.
+/// These patches change nothing that rustc prints, so this counts builds of two generated crates.
 pub fn check_hot_spots(sh: &Shell, rustc: &Path) -> Result<()> {
     if !cfg!(target_arch = "x86_64") {
         return print_line("Hot spots not checked: the limits are counts of x86-64 instructions");
     }
-    let work = tempfile::tempdir()?;
     let function = include_str!("../templates/hot-spot.rs.in");
     let text: String = (1..=100).map(|n| function.replace("$n", &n.to_string())).collect();
+    let text = text + "pub static BLOB: &[u8] = include_bytes!(\"blob\");";
+    let failures = count_failures(sh, rustc, &text, HOT_SPOTS)?
+        + count_failures(sh, rustc, LARGE_STATIC, HOT_SPOTS_OF_STATIC)?;
+    ensure!(failures == 0, "{failures} hot spot(s) failed");
+    Ok(())
+}
+
+fn count_failures(
+    sh: &Shell,
+    rustc: &Path,
+    text: &str,
+    spots: &[(&str, u64, &str)],
+) -> Result<usize> {
+    let work = tempfile::tempdir()?;
     let file = work.path().join("lib.rs");
-    fs_err::write(&file, text + "pub static BLOB: &[u8] = include_bytes!(\"blob\");")?;
+    fs_err::write(&file, text)?;
     fs_err::write(work.path().join("blob"), vec![b'x'; 1_000_000])?;
     let arguments = [file.into(), "--edition=2021".into(), "--crate-type=lib".into()];
     let costs = profile(sh, rustc, &with_outputs_in(work.path(), &arguments), work.path())?;
 
     let mut failures = 0;
-    for &(function, limit, patch) in HOT_SPOTS {
+    for &(function, limit, patch) in spots {
         let verdict = judge(&costs, function, limit, patch);
         failures += usize::from(verdict.is_err());
         print_line(match verdict {
@@ -54,8 +73,7 @@ pub fn check_hot_spots(sh: &Shell, rustc: &Path) -> Result<()> {
             Err(error) => format!("FAILED {function}: {error}"),
         })?;
     }
-    ensure!(failures == 0, "{failures} hot spot(s) failed");
-    Ok(())
+    Ok(failures)
 }
 
 /// The function's count in thousands, if it is within the limit.
