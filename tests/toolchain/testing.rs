@@ -91,21 +91,24 @@ fn a_compiler_is_not_built_again_to_be_tested() {
 #[test]
 fn a_pass_counts_only_for_the_same_tests() {
     let sandbox = Sandbox::new();
-    let options = SetupOptions {
-        stage0: Some(sandbox.path("stage0")),
-        llvm_config: Some(sandbox.path("bin/llvm-config-22")),
-        ..SetupOptions::default()
+    let test_once = || {
+        let options = SetupOptions {
+            stage0: Some(sandbox.path("stage0")),
+            llvm_config: Some(sandbox.path("bin/llvm-config-22")),
+            ..SetupOptions::default()
+        };
+        let series = SeriesSource::Folder(sandbox.patches());
+        let (sh, cache) = (Shell::new().unwrap(), Cache::new(sandbox.cache(), Duration::MAX));
+        let toolchains = ToolchainManager::new(&sh, cache, BuildConfig::Opt, series, options);
+        toolchains.test_once(&Side::Patched, DEFAULT_SUITES)
     };
-    let series = SeriesSource::Folder(sandbox.patches());
-    let (sh, cache) = (Shell::new().unwrap(), Cache::new(sandbox.cache(), Duration::MAX));
-    let toolchains = ToolchainManager::new(&sh, cache, BuildConfig::Opt, series, options);
     sandbox.ok(&["test"]);
     sandbox.calls();
-    toolchains.test_once(&Side::Patched, DEFAULT_SUITES).unwrap();
+    test_once().unwrap();
     assert!(sandbox.calls().is_empty());
 
     sandbox.patch("one", &[("tests/incremental/new.rs", "", "fails")]);
     sandbox.fails(&["test"], &["test result: FAILED"]);
-    let error = toolchains.test_once(&Side::Patched, DEFAULT_SUITES).unwrap_err();
+    let error = test_once().unwrap_err();
     assert!(error.to_string().starts_with("Testing patched"), "{error}");
 }

@@ -8,9 +8,9 @@ use crate::cache::BuildDirKind;
 use crate::xpy::Xpy;
 use crate::{Series, Side, ToolchainManager, digest, files};
 
-/// The users of the compiler's crates that the pinned source has beside rustc itself.
-const TOOLS: &[&str] =
-    &["src/tools/rustdoc", "src/tools/clippy", "compiler/rustc_codegen_cranelift"];
+/// The users of the compiler's crates that the pinned source has beside rustc itself. Bootstrap
+/// knows the backend by its name, and not by its path.
+const TOOLS: &[&str] = &["src/tools/rustdoc", "src/tools/clippy", "rustc_codegen_cranelift"];
 
 /// What of a series to check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]

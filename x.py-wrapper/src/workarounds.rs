@@ -22,6 +22,8 @@ const MAY_BE_MISSING: &[&str] = &[
     "src/tools/remote-test-server",
 ];
 
+const CLIPPY_PAGE: &str = "src/tools/clippy/util/gh-pages/index_template.html";
+
 /// Adds the workarounds to `changed`, the files in which the build tree differs from `source`.
 pub(crate) fn apply(source: &Path, changed: &mut Snapshot) -> Result<()> {
     let mut edit = |path: &str, change: &dyn Fn(&str) -> Result<String>| {
@@ -41,6 +43,10 @@ pub(crate) fn apply(source: &Path, changed: &mut Snapshot) -> Result<()> {
     };
     edit("Cargo.toml", &|manifest| drop_pruned_members(manifest, source))?;
     edit(".gitmodules", &|modules| Ok(list_missing_folders(modules)))?;
+    if source.join("src/tools/clippy").exists() {
+        // Debian's tarball lacks this page, without which one of clippy's tests does not compile.
+        edit(CLIPPY_PAGE, &|page| Ok(if page.is_empty() { "\n" } else { page }.to_owned()))?;
+    }
     edit("src/bootstrap/src/core/build_steps/test.rs", &|steps| Ok(make_rustdoc_optional(steps)))
 }
 
