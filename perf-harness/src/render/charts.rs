@@ -149,7 +149,7 @@ pub(super) fn parts(result: &RunResult, metric: Metric) -> Markup {
     for cell in &result.cells {
         let sides = parts::of_cell(cell, metric).into_iter().zip(side_labels(result));
         for (index, (split, side)) in sides.filter_map(|it| Some((it.0?, it.1))).enumerate() {
-            bottom += if index == 0 { 1.4 * ROW } else { ROW };
+            bottom += if index == 0 { 1.5 * ROW } else { ROW };
             bars.push((bottom - ROW, (index == 0).then_some(&cell.id), side, split));
         }
     }
