@@ -53,7 +53,7 @@ impl Fingerprint {
 }
 
 /// The files and variables that rustc says it read, in the Makefile of `--emit=dep-info`.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct DepInfo {
     pub files: BTreeSet<PathBuf>,
     /// Each as `NAME=VALUE`, or as `NAME` if it was not set.
@@ -155,7 +155,7 @@ pub(super) fn of_build(
     if !spec.benchmark().is_users() {
         return Ok(of_settings(spec));
     }
-    let (mut files, mut variables) = (dep_info.files.clone(), dep_info.variables.clone());
+    let mut read = dep_info.clone();
     let mut derived = BTreeSet::new();
     for artifact in &invocation.dependencies {
         if !artifact.package_id.repr.starts_with("path+") {
@@ -164,11 +164,10 @@ pub(super) fn of_build(
             let stem = file.file_stem().unwrap_or_default();
             let file =
                 file.with_file_name(format!("{}.d", stem.strip_prefix("lib").unwrap_or(stem)));
-            let info = DepInfo::read(file.as_ref(), &invocation.cwd).unwrap_or_default();
-            files.extend(info.files);
-            variables.extend(info.variables);
+            read.absorb(DepInfo::read(file.as_ref(), &invocation.cwd).unwrap_or_default());
         }
     }
+    let DepInfo { files, mut variables } = read;
     for script in &invocation.build_scripts {
         derived.extend(script.cfgs.iter().cloned());
         // cargo keeps what the script printed.

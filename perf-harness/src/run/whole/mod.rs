@@ -147,9 +147,10 @@ impl<'a> WholeCommand<'a> {
                     .context(Stage::Edit)?;
             }
             ScenarioBuild::Generated(edit) => {
-                let CompiledCrate { root, cwd, .. } = self.edited_crate()?.clone();
-                let all = &self.edited_crate()?.dep_info()?.files;
-                self.edit = Some(CrateFiles { root, all, cwd: &cwd }.edit(&mut self.copy, edit)?);
+                let edited = self.edited_crate()?.clone();
+                let all = &edited.dep_info()?.files;
+                let files = CrateFiles { root: edited.root, all, cwd: &edited.cwd };
+                self.edit = Some(files.edit(&mut self.copy, edit)?);
             }
             ScenarioBuild::Full | ScenarioBuild::Dependency => unreachable!("not in a plan"),
         }
