@@ -45,3 +45,13 @@ fn a_diff_from_the_repositorys_root_applies_to_a_copy_of_all_that_it_names() {
     );
     assert!(!lab.counts_again(&mut lab.ab(EDITED)), "the edits were not taken back");
 }
+
+#[test]
+fn the_edited_dependency_is_built_incrementally_before_the_edit_and_after() {
+    let lab = Lab::new();
+    lab.measure("old --benchmarks tiny --scenarios incr-dependency --counter cachegrind");
+    let calls = lab.take("compiled");
+    let helper = calls.iter().filter(|call| call.contains("--crate-name helper "));
+    let incremental = Vec::from_iter(helper.map(|call| call.contains("-Cincremental=")));
+    assert!(incremental.ends_with(&[true, true]), "{calls:#?}");
+}

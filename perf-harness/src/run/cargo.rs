@@ -13,6 +13,7 @@ use support::cargo::{Artifact, BuildScript, Message, TargetKind};
 use support::{files, process};
 use xshell::cmd;
 
+use super::dependency::Dependency;
 use super::environment::{self, Variables};
 use super::failure;
 use super::spec::BuildSpec;
@@ -44,8 +45,8 @@ pub(super) struct Request<'a> {
     pub root: &'a Path,
     /// Where the target folder and the shim's files go.
     pub work: &'a Path,
-    /// A package from the default registry, and the folder that stands in for it.
-    pub replacement: Option<(&'a str, &'a Path)>,
+    /// The dependency that the scenario edits.
+    pub edited: Option<&'a Dependency>,
 }
 
 /// How cargo would compile the measured crate.
@@ -72,7 +73,12 @@ impl Request<'_> {
             Profile::Test => Some("--profile=test"),
             Profile::Opt => Some("--release"),
         });
-        if let Some((package, dir)) = self.replacement {
+        if let Some(edited) = self.edited {
+            // cargo builds incrementally whatever its user can edit.
+            command.env("EVERGREEN_EDITED", edited.crate_name());
+            command.env("EVERGREEN_EDITED_CACHE", self.work.join("dependency-incremental"));
+        }
+        if let Some((package, dir)) = self.edited.and_then(Dependency::replacement) {
             let dir = toml_edit::Value::from(&*dir.to_string_lossy());
             command.arg(format!("--config=patch.crates-io.{package}.path={dir}"));
             // cargo silences the lints of a registry's packages, but not of a local copy.

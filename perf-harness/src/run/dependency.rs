@@ -1,6 +1,7 @@
 //! The dependency that the scenario `incr-dependency` edits.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use support::workspace;
@@ -55,10 +56,16 @@ impl Dependency {
         self.published.as_ref().map(|it| (it.package.as_str(), it.copy.as_path()))
     }
 
-    /// Makes the copy of a registry's package equal to the original.
+    pub fn crate_name(&self) -> String {
+        self.name.replace('-', "_")
+    }
+
+    /// Makes the copy of a registry's package equal to the original, and has cargo build it again.
     pub fn restore(&self) -> Result<()> {
-        let Some(Published { original, copy, .. }) = &self.published else { return Ok(()) };
-        workspace::copy_files(original, copy, &workspace::source_files(original, |_| false)?)
+        if let Some(Published { original, copy, .. }) = &self.published {
+            workspace::copy_files(original, copy, &workspace::source_files(original, |_| false)?)?;
+        }
+        Ok(fs_err::File::open(&self.root_file)?.set_modified(SystemTime::now())?)
     }
 
     /// Adds a function, and says where.

@@ -20,4 +20,7 @@ for argument do
     --cap-lints*) cap_lints= ;;
     esac
 done
+if [ -n "$EVERGREEN_EDITED" ] && [ "$CARGO_CRATE_NAME" = "$EVERGREEN_EDITED" ]; then
+    set -- "$@" -Cincremental="$EVERGREEN_EDITED_CACHE"
+fi
 exec "$@" -Zthreads=1 -Adeprecated -Aunknown-lints ${cap_lints:+--cap-lints=allow}

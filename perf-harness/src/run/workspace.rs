@@ -63,8 +63,7 @@ impl<'a> Workspace<'a> {
         files::remove(&dir.join("incremental"))?;
         let copy = SourceCopy::open(spec, dir.join("source"))?;
         let root = copy.path_of(&spec.benchmark().root);
-        let invocation =
-            cargo::Request { spec, root: &root, work: &dir, replacement: None }.run()?;
+        let invocation = cargo::Request { spec, root: &root, work: &dir, edited: None }.run()?;
         let before_build = inputs::before_build(&invocation, &rustc::flags(spec), &root)?;
         let choose = || Dependency::choose(&invocation, &copy, dir.join("dependency"));
         let dependency = edits_dependency.then(choose).transpose()?;
@@ -99,8 +98,8 @@ impl<'a> Workspace<'a> {
     fn refresh(&mut self) -> Result<()> {
         let root = self.copy.path_of(&self.spec.benchmark().root);
         self.copy.remember(&root.join("Cargo.lock"))?;
-        let replacement = self.dependency.as_ref().and_then(Dependency::replacement);
-        let request = cargo::Request { spec: self.spec, root: &root, work: &self.dir, replacement };
+        let edited = self.dependency.as_ref();
+        let request = cargo::Request { spec: self.spec, root: &root, work: &self.dir, edited };
         self.invocation = request.run()?;
         Ok(())
     }
