@@ -3,7 +3,10 @@
 use clap::Command;
 
 const GROUPS: &[(&str, &[&str])] = &[
-    ("To try the patched compiler", &["doctor", "build", "which", "test", "fetch", "clean"]),
+    (
+        "To try the patched compiler",
+        &["doctor", "link", "build", "which", "test", "fetch", "clean"],
+    ),
     ("To measure and check compilers", &["ab", "report", "explain", "reproduce", "churn"]),
     ("To spread a run over machines", &["pack", "unpack", "merge"]),
     ("To change the series", &["series", "edit", "export", "x", "check", "apply", "publish"]),

@@ -61,7 +61,14 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<ExitCode> {
     interrupt::install()?;
     let sh = Shell::new()?;
-    let context = Context { toolchains: cli.options.into_toolchain_manager(&sh)?, sh };
+    let names_config = cli.options.build_config.is_some();
+    let mut toolchains = cli.options.into_toolchain_manager(&sh)?;
+    if let (Verb::Toolchain(verb), false) = (&cli.verb, names_config)
+        && let Some(config) = verb.preferred_config(&toolchains)
+    {
+        toolchains = toolchains.with_config(config);
+    }
+    let context = Context { sh, toolchains };
     match cli.verb {
         Verb::Bench(verb) => verb.run(&context),
         Verb::Churn(verb) => verb.run(&context),

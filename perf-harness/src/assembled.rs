@@ -18,7 +18,8 @@ struct Family {
     lock: &'static str,
     /// The package that generated edits go to.
     edited: &'static str,
-    features: &'static str,
+    /// For cargo.
+    flags: &'static str,
 }
 
 const FAMILIES: &[Family] = &[
@@ -26,19 +27,20 @@ const FAMILIES: &[Family] = &[
         name: "workspace-ripgrep",
         lock: include_str!("../workspaces/ripgrep.lock"),
         edited: "bstr",
-        features: "",
+        // So that an older stable can be set beside the pinned rustc.
+        flags: "--ignore-rust-version",
     },
     Family {
         name: "workspace-symphonia",
         lock: include_str!("../workspaces/symphonia.lock"),
         edited: "symphonia-core",
-        features: "symphonia/all",
+        flags: "--features=symphonia/all",
     },
     Family {
         name: "workspace-tokio",
         lock: include_str!("../workspaces/tokio.lock"),
         edited: "tokio",
-        features: "tokio/full,hyper/full,hyper-util/full,axum/http2",
+        flags: "--features=tokio/full,hyper/full,hyper-util/full,axum/http2",
     },
 ];
 
@@ -65,7 +67,7 @@ pub fn load(sh: &Shell, cargo: &Path, dir: &Path) -> Result<Vec<Benchmark>> {
                 .or_else(|it| if root.exists() { Ok(()) } else { Err(it) })?;
         }
         let config = Config {
-            cargo_opts: Some(format!("--features={}", family.features)),
+            cargo_opts: Some(family.flags.to_owned()),
             // These crates deny lints that a later compiler may report more often.
             cargo_rustc_opts: Some("--cap-lints=warn".to_owned()),
             // Published crates lack much of what their tests need.

@@ -20,7 +20,7 @@ pub fn merge(mut shards: Vec<(String, RunResult)>) -> Result<RunResult> {
             for (x, y) in first.sides.iter().zip(&result.sides) {
                 check_configs(x, y)?;
                 ensure!(
-                    (&x.id, &x.llvm) == (&y.id, &y.llvm),
+                    (&x.id, &x.llvm, &x.linker) == (&y.id, &y.llvm, &y.linker),
                     "their compilers `{}` and `{}` differ",
                     x.name,
                     y.name

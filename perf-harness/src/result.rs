@@ -102,6 +102,9 @@ pub struct Side {
     /// A hash of the libLLVM that it loads, which `id` leaves out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub llvm: Option<String>,
+    /// The linker that it runs unless a benchmark's settings name another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub linker: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

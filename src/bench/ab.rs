@@ -165,7 +165,8 @@ fn check(args: &Args, context: &Context) -> Result<Checked> {
 pub fn measure(args: &Args, context: &Context) -> Result<RunResult> {
     let Checked { plan, shard, options, reusable } = check(args, context)?;
     let Args { sides, how, .. } = args;
-    let compilers = sides.iter().map(|side| build(side, context)).collect::<Result<Vec<_>>>()?;
+    let compilers =
+        sides.iter().map(|side| build(side, how, context)).collect::<Result<Vec<_>>>()?;
     if let [a, b] = &compilers[..] {
         perf_harness::combine::check_configs(&a.side, &b.side)
             .context("cannot compare the sides")?;
@@ -209,7 +210,7 @@ fn cargo(args: &Args, context: &Context) -> Result<PathBuf> {
     Ok(process::read(cmd!(sh, "rustup which cargo")).map_or("cargo".into(), PathBuf::from))
 }
 
-fn build(side: &Side, context: &Context) -> Result<Compiler> {
+fn build(side: &Side, how: &How, context: &Context) -> Result<Compiler> {
     let toolchain = context.toolchains.build(side)?;
     // A result holds no path of this machine.
     let last_part = |path: &Path| {
@@ -234,6 +235,7 @@ fn build(side: &Side, context: &Context) -> Result<Compiler> {
         config: toolchain.config.map(|config| config.to_string()),
         series: toolchain.series_hash,
         llvm: run::llvm_hash(&context.sh, &toolchain.rustc)?,
+        linker: run::linker(&context.sh, &toolchain.rustc, &how.rustc_flag)?,
     };
     Ok(Compiler { rustc: toolchain.rustc, side })
 }

@@ -172,5 +172,13 @@ fn notes(result: &RunResult, context: &Context) -> Vec<String> {
         notes
             .push("the compilers load different builds of LLVM, which the changes include.".into());
     }
+    if let [a, b] = &result.sides[..]
+        && let Some((a, b)) = a.linker.as_ref().zip(b.linker.as_ref()).filter(|(a, b)| a != b)
+    {
+        notes.push(format!(
+            "one compiler links with {a} and the other with {b}, which times and counts of the \
+             linker include."
+        ));
+    }
     notes
 }

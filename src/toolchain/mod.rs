@@ -1,5 +1,6 @@
 //! The verbs that fetch, patch, build and test compilers.
 
+mod link;
 mod options;
 mod print;
 
@@ -10,7 +11,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use support::note;
 use xpy_wrapper::contribute::{self, ExportOptions};
-use xpy_wrapper::{CheckScope, Cleaning, DEFAULT_SUITES, Side, doctor};
+use xpy_wrapper::{
+    BuildConfig, CheckScope, Cleaning, DEFAULT_SUITES, Side, ToolchainManager, doctor,
+};
 
 pub use self::options::Options;
 
@@ -21,6 +24,8 @@ pub enum Verb {
         #[arg(required = true, value_name = "SIDE", help = Side::SYNTAX)]
         sides: Vec<Side>,
     },
+    /// Build a side with cargo, clippy and the other tools, and add it to rustup
+    Link(link::Args),
     /// Print the path of a side's rustc; fail at once if it is not built
     Which {
         #[arg(help = Side::SYNTAX)]
@@ -92,7 +97,7 @@ pub enum Verb {
         #[command(flatten)]
         on: BuiltSide,
     },
-    /// Write a built compiler to a relocatable archive
+    /// Write a built compiler, with any tools, to a relocatable archive
     Pack {
         #[arg(help = BUILT_SIDES)]
         side: Side,
@@ -126,6 +131,17 @@ pub struct BuiltSide {
 }
 
 impl Verb {
+    /// The configuration to use in place of `opt` when the user names none.
+    pub fn preferred_config(&self, toolchains: &ToolchainManager) -> Option<BuildConfig> {
+        match self {
+            Verb::Link(_) => Some(BuildConfig::Dist),
+            // What `link` has built.
+            Verb::Pack { side, .. } if toolchains.find(side).is_err() => Some(BuildConfig::Dist)
+                .filter(|&dist| toolchains.with_config(dist).find(side).is_ok()),
+            _ => None,
+        }
+    }
+
     pub fn run(self, context: &crate::Context) -> Result<ExitCode> {
         let toolchains = &context.toolchains;
         match self {
@@ -134,6 +150,7 @@ impl Verb {
                     print::path(&toolchains.build(side)?.rustc)?;
                 }
             }
+            Verb::Link(args) => link::run(args, context)?,
             Verb::Which { side } => print::path(&toolchains.find(&side)?.rustc)?,
             Verb::Test { full: true, no_run_make, on, .. } => {
                 let mut tests = toolchains.full_selection(&on.side)?;

@@ -17,15 +17,9 @@ pub struct Options {
     /// Where sources, builds and toolchains are kept [default: ~/.cache/evergreen]
     #[arg(long, global = true, env = "EVERGREEN_CACHE", value_name = "DIR")]
     cache_dir: Option<PathBuf>,
-    /// How compilers are built: opt, dev or dist
-    #[arg(
-        long,
-        global = true,
-        env = "EVERGREEN_BUILD_CONFIG",
-        value_name = "NAME",
-        default_value_t
-    )]
-    build_config: BuildConfig,
+    /// How compilers are built: opt, dev or dist [default: opt, or dist for link]
+    #[arg(long, global = true, env = "EVERGREEN_BUILD_CONFIG", value_name = "NAME")]
+    pub build_config: Option<BuildConfig>,
     /// The series that `patched` means [default: the checkout's, or else the built-in one]
     #[arg(long, global = true, env = "EVERGREEN_PATCHES", value_name = "DIR")]
     patches: Option<PathBuf>,
@@ -82,7 +76,7 @@ impl Options {
         // Without a trailing slash, since cargo starts over when a path is spelled anew.
         let root = absolute(cache)?.components().collect();
         let cache = Cache::new(root, Duration::from_secs(self.silence_limit.get()));
-        Ok(ToolchainManager::new(sh, cache, self.build_config, series, setup))
+        Ok(ToolchainManager::new(sh, cache, self.build_config.unwrap_or_default(), series, setup))
     }
 }
 

@@ -176,3 +176,15 @@ fn callgrind_gives_the_cost_of_each_phase_that_ran() {
     let phases = lab.result().cells[0].sides[0].measured().unwrap().phases.clone();
     assert_eq!(phases, [("lowering".into(), 150), ("early-lints".into(), 50)].into());
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")] // Where a released rustc has lld.
+fn a_result_names_each_sides_linker_and_the_report_says_when_they_differ() {
+    let lab = Lab::new();
+    let with_ld = lab.read("old").replace("\"$@\"", "\"$@\" -Clink-arg=-fuse-ld=bfd");
+    lab.script("old", &with_ld);
+    let mut ab = lab.ab("./old ./new --scenarios incr-unchanged");
+    expect(&mut ab, 0, &["one compiler links with the system's ld and the other with LLD "]);
+    let linkers = Vec::from_iter(lab.result().sides.into_iter().flat_map(|side| side.linker));
+    assert!(linkers[0] == "the system's ld" && linkers[1].starts_with("LLD "), "{linkers:?}");
+}

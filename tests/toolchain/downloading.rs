@@ -1,12 +1,11 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
 
 use xpy_wrapper::PIN;
 
-use crate::sandbox::{ALPHA, Sandbox, failure, read, success, write};
+use crate::sandbox::{ALPHA, Sandbox, bare_tools, failure, read, success, write};
 
 /// Serves the sandbox's tarball on loopback as upstream would; returns the URL and checksum file.
 fn serve(sandbox: &Sandbox) -> (String, PathBuf) {
@@ -68,19 +67,6 @@ fn fetch_gets_the_crates_of_every_workspace_for_both_sides() {
     let one_side = ["src/bootstrap/Cargo.toml", "library/Cargo.toml", "Cargo.toml"]
         .map(|manifest| format!("cargo fetch {manifest}"));
     assert_eq!(sandbox.calls(), [one_side.clone(), one_side].concat());
-}
-
-/// A folder for `PATH` with what a build needs, but with no LLVM and no apt.
-fn bare_tools(sandbox: &Sandbox) -> PathBuf {
-    let tools = sandbox.path("tools");
-    std::fs::create_dir(&tools).unwrap();
-    let python = success(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
-    symlink(python, tools.join("python3")).unwrap();
-    for name in ["cp", "dirname", "git", "ldd", "tar"] {
-        let path = success(Command::new("sh").args(["-c", "command -v $0", name]));
-        symlink(path, tools.join(name)).unwrap();
-    }
-    tools
 }
 
 #[test]

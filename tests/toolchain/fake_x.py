@@ -62,13 +62,19 @@ if args[0] == "build" and "--dry-run" not in args and "src/llvm-project" not in 
     lock = pathlib.Path("Cargo.lock")
     lock.write_text(lock.read_text().replace("miri\n", ""))
     script(
-        host_dir / f"stage{args[args.index('--stage') + 1]}/bin/rustc",
+        host_dir / "stage1/bin/rustc",
         f"""case $1 in
 -vV) echo rustc 1.99.1-nightly;;
 --print) dirname "$(dirname "$0")";;
 *) echo {" ".join(text.split())};;
 esac""",
     )
+    if "src/tools/cargo" in args:
+        if "FAKE_TOOLS_FAIL" in os.environ:
+            sys.exit("error: the disk is full")
+        record("tools")
+        script(host_dir / "stage1/bin/rustdoc", "echo rustdoc")
+        script(host_dir / "stage1-tools-bin/cargo", "echo cargo with $(rustc)")
 elif args[0] == "test":
     paths = [arg for arg in args if arg.startswith(("tests/", "compiler/", "--tests"))]
     assert "EVERGREEN_SKIP_RUSTDOC" in os.environ

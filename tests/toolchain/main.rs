@@ -5,6 +5,7 @@ mod contributing;
 mod doctor;
 mod downloading;
 mod interruptions;
+mod linking;
 mod repository;
 mod sandbox;
 mod sides;

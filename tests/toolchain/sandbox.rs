@@ -1,7 +1,7 @@
 //! A temporary folder with a tarball, a checkout and a cache, and `evergreen` pointed at them.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
@@ -19,6 +19,8 @@ const SOURCE: &[(&str, &str)] = &[
     ("Cargo.toml", "[workspace]\nmembers = [\n  \"src/tools/miri\",\n]\n"),
     ("Cargo.lock", "miri\n"),
     ("vendor/pruned", ""),
+    ("library/core/lib.rs", "core\n"),
+    ("src/etc/rust-gdb", ""),
     (ALPHA, "a0\n"),
     (BETA, "b0\n"),
     ("tests/incremental/old.rs", "passes\n"),
@@ -168,6 +170,19 @@ impl Sandbox {
         write(&self.path("calls"), "");
         calls.lines().map(str::to_owned).collect()
     }
+}
+
+/// A folder for `PATH` with what a build needs, but with no LLVM and no apt.
+pub fn bare_tools(sandbox: &Sandbox) -> PathBuf {
+    let tools = sandbox.path("tools");
+    fs::create_dir(&tools).unwrap();
+    let python = success(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
+    symlink(python, tools.join("python3")).unwrap();
+    for name in ["cp", "dirname", "git", "ldd", "tar"] {
+        let path = success(Command::new("sh").args(["-c", "command -v $0", name]));
+        symlink(path, tools.join(name)).unwrap();
+    }
+    tools
 }
 
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) {

@@ -11,12 +11,12 @@ use support::note;
 use xshell::cmd;
 
 use crate::cache::Activity;
-use crate::toolchain::{self, MANIFEST, Manifest};
+use crate::toolchain::{self, MANIFEST, Manifest, WITH_TOOLS};
 use crate::{Side, Toolchain, ToolchainManager, files};
 
 impl ToolchainManager {
-    /// Writes a built side to a tar archive, compressed as its suffix says. The record of the
-    /// suites that it has passed goes with it.
+    /// Writes a built side to a tar archive, compressed as its suffix says. Its tools and the
+    /// record of the suites that it has passed go with it.
     pub fn pack(&self, side: &Side, archive: &Path) -> Result<()> {
         let folder = self.cache.toolchain(&self.key(&self.series_of(side)?)?);
         self.find(side)?;
@@ -27,7 +27,9 @@ impl ToolchainManager {
             .permissions(Permissions::from_mode(0o644))
             .tempfile_in(archive.parent().with_context(cannot_write)?)
             .with_context(cannot_write)?;
-        let task = self.cache.task("pack", format!("Packing {side}"))?;
+        let tools = if folder.join(WITH_TOOLS).exists() { "with" } else { "without" };
+        let title = format!("Packing {side}: {} configuration, {tools} tools", self.config);
+        let task = self.cache.task("pack", title)?;
         let (sh, file) = (&self.sh, partial.path());
         task.run(cmd!(
             sh,
@@ -64,16 +66,18 @@ impl ToolchainManager {
 
         let _lock = self.cache.lock(Activity::Build)?;
         let present = || toolchain::cached(&self.cache, &key, shown.to_string());
-        match present()? {
-            Some(old) if old.id != id => {
-                note!("Keeping this cache's own build of that compiler")
+        let folder = self.cache.toolchain(&key);
+        if let Some(old) = present()? {
+            if old.id != id {
+                note!("Keeping this cache's own build of that compiler");
             }
-            Some(_) => {}
-            None => {
-                let folder = self.cache.toolchain(&key);
-                remove(&folder)?;
-                files::rename(&staged, &folder)?;
+            let [theirs, ours] = [&staged, &folder].map(|it| it.join(WITH_TOOLS));
+            if theirs.exists() && !ours.exists() {
+                files::rename(&theirs, &ours)?;
             }
+        } else {
+            remove(&folder)?;
+            files::rename(&staged, &folder)?;
         }
         present()?.context("the unpacked toolchain has vanished")
     }

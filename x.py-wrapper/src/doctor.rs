@@ -39,7 +39,7 @@ const PROGRAMS: &[(&str, &str, &str)] = &[
     ("curl", "downloads", "curl"),
     ("cc", "linking", "build-essential"),
     ("c++", "rustc's LLVM bindings", "build-essential"),
-    ("make", "jemalloc and some benchmarks", "build-essential"),
+    ("make", "jemalloc, cargo and some benchmarks", "build-essential"),
     ("ar", "rustc's LLVM bindings", "binutils"),
     ("strip", "building rustc", "binutils"),
     ("ldd", "finding a compiler's libraries", "libc-bin"),
@@ -55,7 +55,8 @@ const OPTIONAL_PROGRAMS: &[(&str, &str, &str)] = &[
     ("valgrind", "the cachegrind and callgrind counters", "valgrind"),
     ("perf", "the perf counter, on a machine with hardware counters", "linux-perf"),
     ("cargo", "churn, and measuring your own packages", "cargo"),
-    ("rustup", "+TOOLCHAIN sides", "rustup"),
+    ("rustup", "+TOOLCHAIN sides, and naming a linked toolchain", "rustup"),
+    ("perl", "the OpenSSL in a linked toolchain's cargo", "perl"),
     ("gzip", "packing a compiler as .tar.gz", "gzip"),
     ("apt-get", "the Debian route", "apt"),
     ("apt-cache", "the Debian route", "apt"),
@@ -118,6 +119,12 @@ pub fn examine(toolchains: &ToolchainManager) -> Vec<Finding> {
         add(&side.to_string(), rustc, State::Pending);
     }
     findings
+}
+
+/// Fails, as `doctor` would put it, unless these programs are installed.
+pub(crate) fn require(names: &[&str]) -> Result<()> {
+    let mut wanted = PROGRAMS.iter().chain(OPTIONAL_PROGRAMS).filter(|it| names.contains(&it.0));
+    wanted.try_for_each(|(name, purpose, package)| program(name, purpose, package).map(drop))
 }
 
 fn program(name: &str, purpose: &str, package: &str) -> Result<String> {

@@ -7,6 +7,7 @@ use fs_err as fs;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use support::files::write_atomically;
+use walkdir::WalkDir;
 
 /// Leaves a file that already has these bytes untouched.
 pub(crate) fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -33,4 +34,18 @@ pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to.parent().unwrap_or(Path::new(".")))?;
     Ok(fs::rename(from, to)?)
+}
+
+/// Copies a folder. Links to files become files, and links to folders are left out.
+pub(crate) fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    for item in WalkDir::new(from) {
+        let item = item?;
+        let destination = to.join(item.path().strip_prefix(from)?);
+        if item.file_type().is_dir() {
+            fs::create_dir_all(&destination)?;
+        } else if item.path().is_file() {
+            fs::copy(item.path(), &destination)?;
+        }
+    }
+    Ok(())
 }

@@ -18,6 +18,7 @@ mod side;
 mod snapshot;
 mod suites;
 mod toolchain;
+mod tools;
 mod tree;
 mod workarounds;
 mod xpy;

@@ -78,12 +78,12 @@ impl ToolchainManager {
         let build_dir = xpy.switch(BuildDirKind::Compiler(config), series)?;
         let title = format!("Building {side}: rustc {}, {config} configuration", PIN.version);
         let task = self.cache.task(&format!("build-{key}"), title)?;
-        task.run(build_dir.x(["build", "--stage", config.stage(), "library"]))?;
+        task.run(build_dir.x(["build", "--stage", "1", "library"]))?;
 
         let scratch = self.cache.scratch()?;
         let staged = scratch.path().join("toolchain");
         let llvm = xpy.dependencies.llvm.as_ref().map(|llvm| llvm.libraries.as_path());
-        toolchain::copy_sysroot(&self.sh, &build_dir.sysroot(config), llvm, &self.cache, &staged)?;
+        toolchain::copy_sysroot(&self.sh, &build_dir.sysroot(), llvm, &self.cache, &staged)?;
         let (id, version) = toolchain::identify(&self.sh, &staged.join("bin/rustc"))?;
         let folder = self.cache.toolchain(&key);
         let manifest = Manifest { key, id, version, series_hash: series.compiler_hash(), config };
@@ -166,7 +166,10 @@ impl ToolchainManager {
         let fixed =
             [PIN.commit.to_owned(), pin::host(), series.compiler_hash().unwrap_or_default()];
         Ok(digest::short(
-            fixed.into_iter().chain(self.config.settings()).chain(self.setup.describe_overrides()?),
+            fixed
+                .into_iter()
+                .chain([self.config.settings()])
+                .chain(self.setup.describe_overrides()?),
         ))
     }
 

@@ -46,9 +46,12 @@ pub(crate) mod debian {
         "llvm-22-dev",
         "llvm-22-tools",
         "libllvm22",
+        "lld-22",
         "libzstd-dev",
         "libzstd1",
         "zlib1g-dev",
     ];
+    /// Packages that give static archives alone, and so need none of their dependencies.
+    pub const LLVM_ARCHIVE_PACKAGES: &[&str] = &["libclang-rt-22-dev", "libpolly-22-dev"];
     pub const LLVM_MAJOR: u32 = 22;
 }

@@ -65,7 +65,7 @@ impl ToolchainManager {
             note!("Unit tests link rustc's crates, so those of {side} are compiled again");
         }
         let build_dir = if is_held || has_unit_tests {
-            args.push(self.config.stage());
+            args.push("1");
             xpy.switch(BuildDirKind::Compiler(self.config), &series)?
         } else {
             // Rather than build the compiler again, hand it to bootstrap as stage 0, as

@@ -7,13 +7,15 @@ use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use support::process;
-use walkdir::WalkDir;
 use xshell::{Shell, cmd};
 
 use crate::cache::{Cache, Folder};
 use crate::{BuildConfig, digest, files, pin};
 
 pub(crate) const MANIFEST: &str = "toolchain.json";
+
+/// The folder, in a cached compiler's own, of the sysroot that has the tools too.
+pub(crate) const WITH_TOOLS: &str = "with-tools";
 
 /// A compiler that is ready to run, with no environment variables needed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +64,7 @@ pub(crate) fn cached(cache: &Cache, key: &str, name: String) -> Result<Option<To
     }))
 }
 
-/// Copies a sysroot out of a build folder, with the LLVM that it was linked to. The manifest is
+/// Copies a sysroot out of a build folder, with the LLVM that rustc and lld load. The manifest is
 /// the caller's to write.
 pub(crate) fn copy_sysroot(
     sh: &Shell,
@@ -71,18 +73,28 @@ pub(crate) fn copy_sysroot(
     cache: &Cache,
     to: &Path,
 ) -> Result<()> {
-    for item in WalkDir::new(sysroot) {
-        let item = item.context("x.py left no compiler")?;
-        let destination = to.join(item.path().strip_prefix(sysroot)?);
-        if item.file_type().is_dir() {
-            fs::create_dir_all(&destination)?;
-        } else if item.path().is_file() {
-            // Links to folders, which lead back into the tree, are left out.
-            fs::copy(item.path(), &destination)?;
-        }
+    files::copy_tree(sysroot, to).context("x.py left no compiler")?;
+    for program in ["bin/rustc".into(), host_programs().join("rust-lld")] {
+        bring_libraries(sh, &to.join(program), llvm, cache)?;
     }
-    for (name, path) in linked_libraries(sh, &sysroot.join("bin/rustc"), llvm)? {
-        let destination = to.join("lib").join(&name);
+    Ok(())
+}
+
+/// Where a sysroot has the programs that rustc runs.
+pub(crate) fn host_programs() -> PathBuf {
+    Path::new("lib/rustlib").join(pin::host()).join("bin")
+}
+
+/// Puts LLVM, and the other libraries that only the cache has, in the `../lib` where `program`
+/// looks for them.
+pub(crate) fn bring_libraries(
+    sh: &Shell,
+    program: &Path,
+    llvm: Option<&Path>,
+    cache: &Cache,
+) -> Result<()> {
+    for (name, path) in linked_libraries(sh, program, llvm)? {
+        let destination = program.with_file_name("../lib").join(&name);
         if (name.starts_with("libLLVM") || path.starts_with(cache.root())) && !destination.exists()
         {
             let path = fs::canonicalize(path)?;

@@ -24,6 +24,29 @@ const MAY_BE_MISSING: &[&str] = &[
 
 const CLIPPY_PAGE: &str = "src/tools/clippy/util/gh-pages/index_template.html";
 
+/// Files, each with a text and what takes its place.
+const REPLACEMENTS: &[(&str, &str, &str)] = &[
+    // Bootstrap refuses to ship lld with an LLVM that it did not build or download, although it
+    // takes the one beside llvm-config readily.
+    (
+        "src/bootstrap/src/core/config/config.rs",
+        "if lld_enabled && is_host_system_llvm {",
+        "if false {",
+    ),
+    // It leaves LTO to stage 2, which would cost a whole second build of the compiler.
+    (
+        "src/bootstrap/src/core/build_steps/compile.rs",
+        "if is_lto_stage(build_compiler) {",
+        "if true {",
+    ),
+    // Debian's llvm-config names two libraries that rustc does not use, one of them wrongly.
+    (
+        "compiler/rustc_llvm/build.rs",
+        r#"if name == "LLVMLineEditor" {"#,
+        r#"if ["LLVMLineEditor", "xml2", "libz3.so"].contains(&name) {"#,
+    ),
+];
+
 /// Adds the workarounds to `changed`, the files in which the build tree differs from `source`.
 pub(crate) fn apply(source: &Path, changed: &mut Snapshot) -> Result<()> {
     let mut edit = |path: &str, change: &dyn Fn(&str) -> Result<String>| {
@@ -46,6 +69,9 @@ pub(crate) fn apply(source: &Path, changed: &mut Snapshot) -> Result<()> {
     if source.join("src/tools/clippy").exists() {
         // Debian's tarball lacks this page, without which one of clippy's tests does not compile.
         edit(CLIPPY_PAGE, &|page| Ok(if page.is_empty() { "\n" } else { page }.to_owned()))?;
+    }
+    for (path, old, new) in REPLACEMENTS {
+        edit(path, &|text| Ok(text.replace(old, new)))?;
     }
     edit("src/bootstrap/src/core/build_steps/test.rs", &|steps| Ok(make_rustdoc_optional(steps)))
 }

@@ -149,6 +149,14 @@ impl<'a> Xpy<'a> {
         command.env("GIT_CEILING_DIRECTORIES", cache.root());
         if let Some(llvm) = &self.dependencies.llvm {
             command.env("LD_LIBRARY_PATH", &llvm.libraries);
+            if llvm.is_packaged {
+                // For zlib and zstd, which LLVM's static archives need.
+                command.env("LIBRARY_PATH", &llvm.libraries);
+            }
+            // The C compiler finds lld there.
+            let mut path = llvm.programs.clone().into_os_string();
+            path.extend([":".into(), std::env::var_os("PATH").unwrap_or_default()]);
+            command.env("PATH", path);
         }
         if setup.options.dist_server.is_some() {
             command.env("RUSTUP_DIST_SERVER", setup.dist_server());
@@ -170,8 +178,12 @@ impl BuildDir<'_> {
     }
 
     /// The sysroot that a build leaves.
-    pub fn sysroot(&self, config: BuildConfig) -> PathBuf {
-        self.path.join(pin::host()).join(format!("stage{}", config.stage()))
+    pub fn sysroot(&self) -> PathBuf {
+        self.host_dir().join("stage1")
+    }
+
+    pub fn host_dir(&self) -> PathBuf {
+        self.path.join(pin::host())
     }
 }
 

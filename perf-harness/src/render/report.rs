@@ -39,7 +39,9 @@ pub(crate) fn provenance(result: &RunResult) -> Block {
         let config = side.config.as_ref().map(|config| format!("configuration {config}"));
         let series = side.series.as_ref().map(|series| format!(", series {series}"));
         let config = config.unwrap_or("built elsewhere".to_owned());
-        format!("{label}: {}, {config}{}", side.version, series.unwrap_or_default())
+        let linker = side.linker.as_ref().map(|linker| format!(", links with {linker}"));
+        let [series, linker] = [series, linker].map(Option::unwrap_or_default);
+        format!("{label}: {}, {config}{series}{linker}", side.version)
     };
     let mut lines: Vec<_> = result.sides.iter().zip(side_labels(result)).map(describe).collect();
 

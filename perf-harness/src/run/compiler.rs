@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use object::{Object, ObjectSection};
 use support::{files, process};
 use xshell::{Shell, cmd};
 
 use super::environment;
 use crate::digest;
 use crate::result::Side;
+
+const PROBE_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 pub struct Compiler {
@@ -23,6 +27,25 @@ pub fn host_target(sh: &Shell, rustc: &Path) -> Result<String> {
     let version = process::read(cmd!(sh, "{rustc} -vV"))?;
     let host = version.lines().find_map(|line| line.strip_prefix("host: "));
     Ok(host.with_context(|| format!("{} is not a rustc", rustc.display()))?.to_owned())
+}
+
+/// The linker that `rustc` runs with these flags, as it signs a program. `None` if it links none.
+pub fn linker(sh: &Shell, rustc: &Path, flags: &[String]) -> Result<Option<String>> {
+    let folder = tempfile::tempdir()?;
+    fs_err::write(folder.path().join("probe.rs"), "fn main() {}")?;
+    let link = cmd!(sh, "{rustc} probe.rs {flags...}").env_clear().envs(environment::owners());
+    let link = link.env("RUSTC_BOOTSTRAP", "1");
+    process::start(process::in_dir(folder.path(), link))?.wait(PROBE_LIMIT)?;
+    let program = fs_err::read(folder.path().join("probe")).unwrap_or_default();
+    let Ok(program) = object::File::parse(&*program) else { return Ok(None) };
+    let comment = program.section_by_name(".comment").and_then(|it| it.data().ok());
+    let comment = String::from_utf8_lossy(comment.unwrap_or_default());
+    // "Linker: Debian LLD 22.1.8 (/a/path)", "mold 2.4.0 (compatible with GNU ld)", or nothing.
+    let signature = comment.split('\0').find_map(|line| {
+        let start = line.find("LLD ").or(line.starts_with("mold ").then_some(0))?;
+        Some(line[start..].split(' ').take(2).collect::<Vec<_>>().join(" "))
+    });
+    Ok(Some(signature.unwrap_or("the system's ld".to_owned())))
 }
 
 /// A hash of the libLLVM in the sysroot of `rustc`, and of any other that it loads.

@@ -38,7 +38,7 @@ use support::note;
 use support::process::{self, SharedShell};
 use xshell::cmd;
 
-pub use self::compiler::{Compiler, host_target, llvm_hash};
+pub use self::compiler::{Compiler, host_target, linker, llvm_hash};
 use self::environment::Environment;
 use self::job::Job;
 use self::progress::Progress;

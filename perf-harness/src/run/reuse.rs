@@ -41,7 +41,10 @@ impl Reusable {
     /// What it has for the same compiler on the same files. Times are left behind.
     fn find(&self, spec: &BuildSpec<'_>, id: &CellId) -> Option<Measurement> {
         let ours = &spec.compiler.side;
-        let is_ours = |it: &Side| it.id == ours.id && (it.llvm.is_none() || it.llvm == ours.llvm);
+        let agrees = |old: &Option<String>, new: &Option<String>| old.is_none() || old == new;
+        let is_ours = |it: &Side| {
+            it.id == ours.id && agrees(&it.llvm, &ours.llvm) && agrees(&it.linker, &ours.linker)
+        };
         let side = self.result.sides.iter().position(is_ours).filter(|_| !spec.is_repeated)?;
         let cell =
             self.result.cells.iter().find(|it| it.id == *id && it.source == spec.source.hash)?;

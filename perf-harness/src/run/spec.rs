@@ -16,7 +16,7 @@ use crate::result::{Conditions, Failure};
 use crate::select::Group;
 
 /// Part of every key. Raise it with any change to how cells are run that could change a number.
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 /// About how much dearer a cold build is than a warm one.
 const COLD_WEIGHT: u64 = 6;
 const NATIVE_TIME_LIMIT: Duration = Duration::from_secs(60 * 60);
@@ -44,7 +44,8 @@ impl<'a> BuildSpec<'a> {
     /// Equal for builds that can share their dependencies.
     pub fn build_key(&self) -> String {
         let (side, benchmark) = (&self.compiler.side, self.benchmark());
-        let compiler = (&side.id, &side.llvm, self.is_repeated, &self.conditions.cargo);
+        let compiler =
+            (&side.id, &side.llvm, &side.linker, self.is_repeated, &self.conditions.cargo);
         // A user's package keeps its built dependencies as its owner edits it.
         let files = if benchmark.is_users() {
             let command = benchmark.whole.as_ref().map(|_| &benchmark.config.cargo_opts);

@@ -1,5 +1,6 @@
 //! apt with a root of its own: the host's mirror, proxy and keyring, and none of its state.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -90,7 +91,7 @@ impl<'a> Apt<'a> {
     }
 
     /// Downloads just these packages. apt verifies them against the signed index.
-    pub fn download(&self, packages: &[String], folder: &Path) -> Result<()> {
+    pub fn download(&self, packages: &[impl AsRef<OsStr>], folder: &Path) -> Result<()> {
         self.task
             .run(process::in_dir(folder, self.command("apt-get").arg("download").args(packages)))
     }

@@ -85,7 +85,7 @@ fn use_own_libraries(
 ) -> Result<()> {
     let tools = cache.scratch()?;
     let apt = Apt::for_host(sh, cache, task)?;
-    apt.download(&["patchelf".to_owned()], tools.path())?;
+    apt.download(&["patchelf"], tools.path())?;
     apt.unpack(tools.path(), &tools.path().join("root"))?;
     let patchelf = tools.path().join("root/usr/bin/patchelf");
 

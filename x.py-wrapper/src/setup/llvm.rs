@@ -5,43 +5,71 @@ use std::env::consts::ARCH;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 use support::{interrupt, note, process};
 use walkdir::WalkDir;
 use xshell::{Shell, cmd};
 
 use super::apt::Apt;
 use crate::cache::{Cache, Folder};
-use crate::pin::debian::{LLVM_MAJOR, LLVM_PACKAGES};
+use crate::pin;
+use crate::pin::debian::{LLVM_ARCHIVE_PACKAGES, LLVM_MAJOR, LLVM_PACKAGES};
 
 pub(crate) struct Llvm {
     pub config: PathBuf,
     pub shared: bool,
     /// Where its shared libraries are.
     pub libraries: PathBuf,
+    /// Whether it is in the cache, with all that linking its static archives takes.
+    pub is_packaged: bool,
+    /// Where its programs are.
+    pub programs: PathBuf,
 }
 
 impl Llvm {
     pub(super) fn described_by(sh: &Shell, config: &Path) -> Result<Llvm> {
         let libraries = process::read(cmd!(sh, "{config} --libdir"))?.into();
         let shared = process::read(cmd!(sh, "{config} --shared-mode"))? == "shared";
-        Ok(Llvm { config: config.to_owned(), shared, libraries })
+        // Bootstrap looks for lld beside llvm-config, which is often reached through a link.
+        let config = fs::canonicalize(config)?;
+        let programs = config.with_file_name("");
+        Ok(Llvm { config, shared, libraries, is_packaged: false, programs })
+    }
+
+    /// One of its programs, if that is installed.
+    pub fn tool(&self, name: &str) -> Option<PathBuf> {
+        Some(self.programs.join(name)).filter(|path| path.is_file())
+    }
+
+    /// compiler-rt's runtime for coverage and profiles, in either of its layouts.
+    pub fn profiler(&self) -> Option<PathBuf> {
+        let runtimes = self.programs.parent()?.join(format!("lib/clang/{LLVM_MAJOR}/lib"));
+        let names = [
+            format!("linux/libclang_rt.profile-{ARCH}.a"),
+            format!("{}/libclang_rt.profile.a", pin::host()),
+        ];
+        names.into_iter().map(|name| runtimes.join(name)).find(|path| path.is_file())
     }
 }
 
 /// The host's packages of LLVM, unpacked into the cache.
 pub(super) fn packaged(sh: &Shell, cache: &Cache) -> Result<Llvm> {
-    let root = cache.provide(Folder::Llvm, &LLVM_MAJOR.to_string(), |staged| {
+    let stamp = [LLVM_PACKAGES, LLVM_ARCHIVE_PACKAGES].concat().join(" ");
+    let root = cache.provide(Folder::Llvm, &stamp, |staged| {
         let task = cache.task("llvm", format!("Fetching LLVM {LLVM_MAJOR}"))?;
         let apt = Apt::for_host(sh, cache, &task)?;
         let packages = cache.scratch()?;
         apt.download_closure(LLVM_PACKAGES, packages.path())
+            .and_then(|()| apt.download(LLVM_ARCHIVE_PACKAGES, packages.path()))
             .context("cannot get LLVM from the host's release; --llvm-config takes your own")?;
         apt.unpack(packages.path(), staged)?;
         task.finish();
         Ok(())
     })?;
-    let config = root.join(format!("usr/lib/llvm-{LLVM_MAJOR}/bin/llvm-config"));
-    Ok(Llvm { config, shared: true, libraries: root.join(format!("usr/lib/{ARCH}-linux-gnu")) })
+    let programs = root.join(format!("usr/lib/llvm-{LLVM_MAJOR}/bin"));
+    let libraries = root.join(format!("usr/lib/{ARCH}-linux-gnu"));
+    let config = programs.join("llvm-config");
+    Ok(Llvm { config, shared: true, libraries, is_packaged: true, programs })
 }
 
 /// `None` leaves it to bootstrap to download upstream's CI build. A cache keeps to an LLVM that it

@@ -121,7 +121,9 @@ impl Setup {
         }
         if let Some(config) = &self.options.llvm_config {
             let query = cmd!(self.sh, "{config} --version --prefix --assertion-mode");
-            described[1] = process::read(query).context("bad --llvm-config")?;
+            let version = process::read(query).context("bad --llvm-config")?;
+            let llvm = Llvm::described_by(&self.sh, config)?;
+            described[1] = format!("{version} {:?} {:?}", llvm.tool("lld"), llvm.profiler());
         }
         Ok(described)
     }
