@@ -210,7 +210,8 @@ fn a_damaged_work_product_has_to_be_replaced_in_silence() {
 fn steps_at_which_clean_builds_disagree_are_set_aside() {
     let scratch = Scratch::new();
     scratch.stand_in("fickle", "echo $$ >\"$out/random\"");
-    let summary = scratch.check("generated --rustc=fickle --histories=1 --steps=3", 0);
+    let args = format!("generated --rustc=fickle --histories=1 --steps=3 {}", only(&[Edit::Tweak]));
+    let summary = scratch.check(&args, 0);
     assert_eq!(summary["compared_builds"], 0);
     assert!(count(&summary["set_aside"]) >= 3);
 }

@@ -110,7 +110,8 @@ impl<'a> HistoryRunner<'a> {
                 continue;
             }
             let in_scope = is_target || scope == Scope::Everything;
-            let differences = self.build(step, inputs, fault.take(), in_scope)?;
+            let fault = fault.take_if(|_| !unit.has_no_cache);
+            let differences = self.build(step, inputs, fault, in_scope)?;
             if !differences.is_empty() {
                 let ends_step = index + 1 == units.len();
                 return Ok(Some(Mismatch { unit: unit.name.clone(), ends_step, differences }));
@@ -185,7 +186,7 @@ impl<'a> HistoryRunner<'a> {
             cache: self.path("cache").join(name),
             compact: step.compact,
             keep_outputs: step.keep_outputs && may_keep_outputs && fault.is_none(),
-            is_incremental: true,
+            is_incremental: !inputs.unit.has_no_cache,
         };
         // A damaged work product is compiled again in silence.
         let may_warn = fault.filter(|fault| fault.kind != FaultKind::WorkProduct);

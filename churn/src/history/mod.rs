@@ -86,6 +86,9 @@ pub struct Unit {
     pub program: Option<String>,
     /// The code is so odd that it may crash or hang a rustc that has no cache at all.
     pub may_crash: bool,
+    /// It is built without a cache, as cargo builds a registry's crates, and so is not compared.
+    #[serde(default)]
+    pub has_no_cache: bool,
 }
 
 impl Unit {

@@ -47,6 +47,9 @@ pub enum Edit {
     Threads,
     TestHarness,
     SingleUnit,
+    Shards,
+    LintFlags,
+    CachelessDependency,
     SplitDebuginfo,
     IncludedFile,
     AssemblerFile,
@@ -92,6 +95,7 @@ impl Edit {
             | Edit::Reflow
             | Edit::WideCharacters
             | Edit::CrateType
+            | Edit::CachelessDependency
             | Edit::LateInstance => Profile::Debug,
             _ if self.needs_code() => Profile::Debug,
             _ => Profile::Check,
@@ -104,6 +108,7 @@ impl Edit {
             self,
             Edit::Report
                 | Edit::CodegenUnits
+                | Edit::Shards
                 | Edit::Checksum
                 | Edit::Threads
                 | Edit::SplitDebuginfo
@@ -166,6 +171,9 @@ impl Edit {
             Edit::TestHarness => options::test_harness(builder),
             Edit::CodegenUnits => options::codegen_units(builder, index),
             Edit::SingleUnit => options::single_unit(builder),
+            Edit::Shards => options::shards(builder, index),
+            Edit::LintFlags => options::lint_flags(builder),
+            Edit::CachelessDependency => change_cacheless_dependency(builder),
             Edit::SplitDebuginfo => options::split_debuginfo(builder),
             Edit::CrateType => options::crate_type(builder),
             Edit::IncludedFile => outside_files::included(builder),
@@ -244,4 +252,16 @@ fn change_dependency(builder: &mut HistoryBuilder) {
     let knob = builder.pick(&roots[root].knobs());
     turn(&mut builder.program.roots[root][knob]);
     builder.commit(format!("turn knob {knob} of the dependency {}", roots[root].name));
+}
+
+/// Its users track it as a whole until the first change, and query by query after that.
+fn change_cacheless_dependency(builder: &mut HistoryBuilder) {
+    builder.program.has_extra = true;
+    let index = builder.item_named("uses-extra");
+    for _ in 0..2 {
+        let knob = builder.pick(&template::EXTRA.knobs());
+        turn(&mut builder.program.roots[1][knob]);
+        builder.commit(format!("turn knob {knob} of the dependency extra"));
+    }
+    builder.turn_any(index);
 }

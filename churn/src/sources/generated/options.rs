@@ -16,6 +16,7 @@ pub(super) enum OptionKind {
     Untracked,
     Report,
     Trace,
+    Lint,
     Tracked,
     Checksum,
 }

@@ -116,6 +116,7 @@ impl Program {
             reads: name.into(),
             needs: needs.into_iter().collect(),
             program: (name == "app").then(|| name.to_owned()),
+            has_no_cache: name == "extra",
             ..Unit::default()
         }
     }

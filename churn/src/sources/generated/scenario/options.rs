@@ -91,6 +91,30 @@ pub(crate) fn single_unit(builder: &mut HistoryBuilder) {
     }
 }
 
+/// With such small limits, a small program has its units split into shards, and those merged.
+pub(crate) fn shards(builder: &mut HistoryBuilder, index: usize) {
+    let krate = builder.program.items[index].krate;
+    builder.pass(krate, &["-Zunit-shard-size=2 -Ccodegen-units=8"]);
+    builder.turn_any(index);
+    builder.change(index, "toggle the use of", |item| item.asleep ^= true);
+    builder.change(index, "toggle the use of", |item| item.asleep ^= true);
+    builder.program.options.clear();
+}
+
+/// What was reported under one set of levels meets another, with the same cache.
+pub(crate) fn lint_flags(builder: &mut HistoryBuilder) {
+    let krate = builder.any_crate();
+    builder.with_temporary("many-warnings", krate, |builder, index| {
+        builder.change(index, "add", |_| {});
+        for _ in 0..2 {
+            builder.program.options.clear();
+            let option = builder.any_option(OptionKind::Lint, krate);
+            builder.pass(krate, &[option]);
+        }
+        builder.drop_options();
+    });
+}
+
 /// Objects and `.dwo` files stay in the output folder, as hard links into the cache.
 pub(crate) fn split_debuginfo(builder: &mut HistoryBuilder) {
     builder.with_temporary("assembler", Crate::App, |builder, index| {
