@@ -84,8 +84,8 @@ impl ToolchainManager {
         toolchain::copy_sysroot(&self.sh, &build_dir.sysroot(), libraries, &self.cache, to)?;
         fs::copy(build_dir.host_dir().join("stage1-tools-bin/cargo"), to.join("bin/cargo"))?;
 
-        let programs =
-            llvm.map_or(build_dir.host_dir().join("ci-llvm/bin"), |llvm| llvm.programs.clone());
+        let programs = llvm
+            .map_or(build_dir.host_dir().join("ci-llvm/bin"), |llvm| llvm.programs().to_owned());
         for name in LLVM_TOOLS.iter().filter(|name| programs.join(name).is_file()) {
             let program = to.join(toolchain::host_programs()).join(name);
             fs::copy(programs.join(name), &program)?;

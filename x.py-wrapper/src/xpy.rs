@@ -154,7 +154,7 @@ impl<'a> Xpy<'a> {
                 command.env("LIBRARY_PATH", &llvm.libraries);
             }
             // The C compiler finds lld there.
-            let mut path = llvm.programs.clone().into_os_string();
+            let mut path = OsString::from(llvm.programs());
             path.extend([":".into(), std::env::var_os("PATH").unwrap_or_default()]);
             command.env("PATH", path);
         }

@@ -22,8 +22,6 @@ pub(crate) struct Llvm {
     pub libraries: PathBuf,
     /// Whether it is in the cache, with all that linking its static archives takes.
     pub is_packaged: bool,
-    /// Where its programs are.
-    pub programs: PathBuf,
 }
 
 impl Llvm {
@@ -32,18 +30,22 @@ impl Llvm {
         let shared = process::read(cmd!(sh, "{config} --shared-mode"))? == "shared";
         // Bootstrap looks for lld beside llvm-config, which is often reached through a link.
         let config = fs::canonicalize(config)?;
-        let programs = config.with_file_name("");
-        Ok(Llvm { config, shared, libraries, is_packaged: false, programs })
+        Ok(Llvm { config, shared, libraries, is_packaged: false })
+    }
+
+    /// Where its programs are.
+    pub fn programs(&self) -> &Path {
+        self.config.parent().expect("llvm-config is in a folder")
     }
 
     /// One of its programs, if that is installed.
     pub fn tool(&self, name: &str) -> Option<PathBuf> {
-        Some(self.programs.join(name)).filter(|path| path.is_file())
+        Some(self.programs().join(name)).filter(|path| path.is_file())
     }
 
     /// compiler-rt's runtime for coverage and profiles, in either of its layouts.
     pub fn profiler(&self) -> Option<PathBuf> {
-        let runtimes = self.programs.parent()?.join(format!("lib/clang/{LLVM_MAJOR}/lib"));
+        let runtimes = self.programs().parent()?.join(format!("lib/clang/{LLVM_MAJOR}/lib"));
         let names = [
             format!("linux/libclang_rt.profile-{ARCH}.a"),
             format!("{}/libclang_rt.profile.a", pin::host()),
@@ -66,10 +68,9 @@ pub(super) fn packaged(sh: &Shell, cache: &Cache) -> Result<Llvm> {
         task.finish();
         Ok(())
     })?;
-    let programs = root.join(format!("usr/lib/llvm-{LLVM_MAJOR}/bin"));
+    let config = root.join(format!("usr/lib/llvm-{LLVM_MAJOR}/bin/llvm-config"));
     let libraries = root.join(format!("usr/lib/{ARCH}-linux-gnu"));
-    let config = programs.join("llvm-config");
-    Ok(Llvm { config, shared: true, libraries, is_packaged: true, programs })
+    Ok(Llvm { config, shared: true, libraries, is_packaged: true })
 }
 
 /// `None` leaves it to bootstrap to download upstream's CI build. A cache keeps to an LLVM that it

@@ -5,7 +5,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 use super::builder::{HistoryBuilder, ITEMS, turn};
 use super::program::{Crate, MODULES};
 use super::scenario::{diagnostics, layout, options, outside_files, reuse};
-use super::template;
+use super::template::{self, Template};
 use crate::mode::{Mode, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
@@ -244,24 +244,28 @@ fn revert(builder: &mut HistoryBuilder) {
     builder.commit(format!("revert to step {number}"));
 }
 
+/// The templates of [`Program::roots`](super::program::Program::roots).
+const ROOTS: [Template; 3] = [template::BASE, template::EXTRA, template::DERIVE];
+
 fn change_dependency(builder: &mut HistoryBuilder) {
-    let roots = [template::BASE, template::EXTRA, template::DERIVE];
     let is_used = |name| builder.program.present().any(|item| item.needs() == Some(name));
-    let used: Vec<usize> = (0..roots.len()).filter(|&i| i == 0 || is_used(roots[i].name)).collect();
+    let used: Vec<usize> = (0..ROOTS.len()).filter(|&i| i == 0 || is_used(ROOTS[i].name)).collect();
     let root = builder.pick(&used);
-    let knob = builder.pick(&roots[root].knobs());
-    turn(&mut builder.program.roots[root][knob]);
-    builder.commit(format!("turn knob {knob} of the dependency {}", roots[root].name));
+    turn_root(builder, root);
 }
 
 /// Its users track it as a whole until the first change, and query by query after that.
 fn change_cacheless_dependency(builder: &mut HistoryBuilder) {
+    const EXTRA: usize = 1;
     builder.program.has_extra = true;
     let index = builder.item_named("uses-extra");
-    for _ in 0..2 {
-        let knob = builder.pick(&template::EXTRA.knobs());
-        turn(&mut builder.program.roots[1][knob]);
-        builder.commit(format!("turn knob {knob} of the dependency extra"));
-    }
+    turn_root(builder, EXTRA);
+    turn_root(builder, EXTRA);
     builder.turn_any(index);
+}
+
+fn turn_root(builder: &mut HistoryBuilder, root: usize) {
+    let knob = builder.pick(&ROOTS[root].knobs());
+    turn(&mut builder.program.roots[root][knob]);
+    builder.commit(format!("turn knob {knob} of the dependency {}", ROOTS[root].name));
 }
