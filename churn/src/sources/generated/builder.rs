@@ -113,6 +113,18 @@ impl HistoryBuilder {
         self.item_named(name)
     }
 
+    /// Adds an item to a library and has an item of `app` call it, in one step. Returns its index.
+    pub(super) fn add_upstream(&mut self, name: &str, caller: &str) -> usize {
+        self.program.items.truncate(ITEMS.end - 3);
+        let (krate, id) = (self.pick(&[Crate::Base, Crate::Mid]), self.next_id);
+        self.add(Template::named(name), krate);
+        let index = self.add(Template::named(caller), Crate::App);
+        self.change(index, &format!("add {name} {id} to {krate}, called by"), |item| {
+            item.callee = Some(id);
+        });
+        self.item_where(|item| item.id == id).expect("it was just added")
+    }
+
     /// Adds an item for the steps that `edit` makes. The step after them removes it.
     pub(super) fn with_temporary(
         &mut self,

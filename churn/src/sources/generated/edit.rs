@@ -37,6 +37,10 @@ pub enum Edit {
     Revive,
     LateInstance,
     EarlyMacro,
+    Renumber,
+    SharedInstance,
+    MacroMoves,
+    DependencyMoves,
     Reflow,
     WideCharacters,
     Note,
@@ -96,6 +100,8 @@ impl Edit {
             | Edit::WideCharacters
             | Edit::CrateType
             | Edit::CachelessDependency
+            | Edit::MacroMoves
+            | Edit::DependencyMoves
             | Edit::LateInstance => Profile::Debug,
             _ if self.needs_code() => Profile::Debug,
             _ => Profile::Check,
@@ -109,6 +115,7 @@ impl Edit {
             Edit::Report
                 | Edit::CodegenUnits
                 | Edit::Shards
+                | Edit::SharedInstance
                 | Edit::Checksum
                 | Edit::Threads
                 | Edit::SplitDebuginfo
@@ -157,6 +164,10 @@ impl Edit {
             Edit::Revive => reuse::revive(builder, index),
             Edit::LateInstance => reuse::late_instance(builder),
             Edit::EarlyMacro => reuse::early_macro(builder),
+            Edit::Renumber => reuse::renumber(builder),
+            Edit::SharedInstance => reuse::shared_instance(builder),
+            Edit::MacroMoves => layout::macro_moves(builder),
+            Edit::DependencyMoves => layout::dependency_moves(builder),
             Edit::DeepTree => reuse::deep_tree(builder),
             Edit::Reflow => layout::reflow(builder),
             Edit::WideCharacters => layout::wide_characters(builder),

@@ -17,6 +17,8 @@ pub(super) struct Program {
     pub(super) items: Vec<Item>,
     /// The fixed code of `base`, `extra` and `derive`.
     pub(super) roots: [Knobs; 3],
+    /// The white space in the fixed code of `base`.
+    pub(super) base_gaps: Gaps,
     pub(super) has_extra: bool,
     /// The modules that live in `NAME/mod.rs`.
     pub(super) nested: BTreeSet<(Crate, u8)>,
@@ -89,6 +91,7 @@ impl Program {
             profile,
             items: Vec::new(),
             roots: Default::default(),
+            base_gaps: Gaps::new(),
             has_extra: true,
             nested: BTreeSet::new(),
             file_comments: BTreeMap::new(),

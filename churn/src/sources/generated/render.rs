@@ -125,7 +125,7 @@ impl Program {
         let mut texts = Vec::new();
         let mut root = ATTRIBUTES.to_owned();
         if krate == Crate::Base {
-            root += &template::BASE.fill(self.roots[0], false, &Gaps::new());
+            root += &template::BASE.fill(self.roots[0], false, &self.base_gaps);
         }
         if let (Crate::App, Some(crate_type)) = (krate, self.crate_type) {
             root += &format!("#![crate_type = \"{crate_type}\"]\n");

@@ -2,9 +2,10 @@
 
 use crate::sources::generated::builder::{HistoryBuilder, turn};
 use crate::sources::generated::options::OptionKind;
+use crate::sources::generated::template::{self, Gaps, Template};
 
 /// Templates whose output tells where their code is.
-const POSITIONED: &[&str] = &["locations", "hygiene", "macro-generic", "macro-lines"];
+const POSITIONED: &[&str] = &["anchors", "locations", "hygiene", "macro-generic", "macro-lines"];
 
 /// As many bytes each, and as many columns as no other, on a terminal or counted in characters.
 const PADDINGS: &[&str] = &[" /*abc*/ ", " /*宽*/ ", " /*éa*/ ", " /*\ta\t*/ ", " /*a\u{301}*/\t"];
@@ -31,6 +32,43 @@ pub(crate) fn reflow(builder: &mut HistoryBuilder) {
         changed.extend(space.filter(|_| swaps).map(|&(offset, _)| (offset, "\n")));
         let what = if swaps { "move a line break in" } else { "join two lines of" };
         builder.change(index, what, |item| item.layout.gaps.extend(changed));
+    }
+}
+
+/// In a library whose code `app` inlines, macros and their calls move apart. Then a call like an
+/// existing one comes or goes before it, and so takes the name of its anchor or gives it back.
+pub(crate) fn macro_moves(builder: &mut HistoryBuilder) {
+    let index = builder.add_upstream("anchors", "anchors");
+    for _ in 0..2 {
+        let offsets = some_line_breaks(builder, builder.program.items[index].template);
+        builder.change(index, "add or remove lines in", |item| {
+            toggle_blank_lines(&mut item.layout.gaps, &offsets);
+        });
+    }
+    builder.turn(index, 0);
+}
+
+/// The generic functions and the macro of `base` move, under the crates that use them.
+pub(crate) fn dependency_moves(builder: &mut HistoryBuilder) {
+    builder.item_named("foreign");
+    for _ in 0..2 {
+        let offsets = some_line_breaks(builder, template::BASE);
+        toggle_blank_lines(&mut builder.program.base_gaps, &offsets);
+        builder.commit("add or remove lines in the dependency base");
+    }
+}
+
+/// The offsets of three line breaks.
+fn some_line_breaks(builder: &mut HistoryBuilder, template: Template) -> Vec<usize> {
+    let breaks = template.gaps().into_iter().filter(|&(_, gap)| gap == "\n");
+    builder.rng.choose_multiple(breaks.map(|(offset, _)| offset), 3)
+}
+
+fn toggle_blank_lines(gaps: &mut Gaps, offsets: &[usize]) {
+    for &offset in offsets {
+        if gaps.remove(&offset).is_none() {
+            gaps.insert(offset, "\n\n\n");
+        }
     }
 }
 

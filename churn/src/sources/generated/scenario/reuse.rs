@@ -111,3 +111,19 @@ fn add_macros_before(builder: &mut HistoryBuilder, index: usize) -> usize {
     builder.change(0, "add, ahead of all other macros,", |added| added.module = 0);
     index + 1
 }
+
+/// A library's definitions get other numbers around cached metadata. Then a constant is spelled in
+/// another way, which changes its metadata and not its HIR, and a type's visibility changes.
+pub(crate) fn renumber(builder: &mut HistoryBuilder) {
+    let index = builder.add_upstream("signatures", "signatures");
+    for knob in [2, 1, 4] {
+        builder.turn(index, knob);
+    }
+}
+
+/// An instance that `app` can link to comes and goes in a library.
+pub(crate) fn shared_instance(builder: &mut HistoryBuilder) {
+    let index = builder.add_upstream("foreign", "foreign");
+    builder.turn(index, 1);
+    builder.turn(index, 1);
+}
