@@ -54,6 +54,10 @@ impl ToolchainManager {
         let mut xpy = Xpy::acquire(self)?;
         let mut args = vec!["test", "--no-fail-fast", "--force-rerun"];
         args.extend(["--set", "rust.verbose-tests=true"]);
+        if paths.iter().any(|path| path.starts_with("tests/debuginfo")) {
+            // Without this, bootstrap looks for no debugger, and every test is ignored.
+            args.extend(["--set", "build.gdb=discover"]);
+        }
         let has_unit_tests = paths.iter().any(|path| !path.starts_with("tests"));
         if paths.iter().any(|path| path.starts_with("compiler")) {
             // Doc tests would need rustdoc, and are no part of the series.

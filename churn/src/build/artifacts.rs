@@ -20,9 +20,12 @@ static RANDOM: LazyLock<Regex> = LazyLock::new(|| {
 /// Reads an output directory. An archive becomes its members and a list of them.
 pub(super) fn collect(dir: &Path) -> Result<Files> {
     let mut artifacts = Files::new();
-    for (path, bytes) in files::read_all(dir)? {
-        let mut name = mask_random_suffixes(&path.to_string_lossy());
-        // Files that differ only in what is masked are still several.
+    let mut found: Vec<_> = (files::read_all(dir)?.into_iter())
+        .map(|(path, bytes)| (mask_random_suffixes(&path.to_string_lossy()), bytes))
+        .collect();
+    // Names that differ only in what is masked are still several, in the order of their contents.
+    found.sort();
+    for (mut name, bytes) in found {
         while artifacts.contains_key(Path::new(&name)) {
             name += " again";
         }
@@ -87,5 +90,17 @@ mod tests {
             "m.e5t9f6bwc._______.rcgu.o"
         );
         assert_eq!(mask_random_suffixes("m.e5t9f6bwc.rcgu.o"), "m.e5t9f6bwc.rcgu.o");
+    }
+
+    #[test]
+    fn random_names_do_not_decide_which_files_are_compared() {
+        let outputs = |first: &str, second: &str| {
+            let dir = tempfile::tempdir().unwrap();
+            fs::write(dir.path().join("app.long-type-1.txt"), first).unwrap();
+            fs::write(dir.path().join("app.long-type-2.txt"), second).unwrap();
+            collect(dir.path()).unwrap()
+        };
+        assert_eq!(outputs("a", "b"), outputs("b", "a"));
+        assert_ne!(outputs("a", "b"), outputs("b", "b"));
     }
 }

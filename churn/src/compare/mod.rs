@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use difference::{Aspect, Difference};
+use serde_json::Value;
 
 use crate::build::Outcome;
 use crate::files::Files;
@@ -86,9 +87,19 @@ fn arrange(lines: &[String], tolerance: Tolerance) -> Vec<String> {
     let mut lines = lines.to_vec();
     lines.retain(|line| !(tolerance.cache_warnings && is_about_cache(line)));
     if tolerance.any_order {
+        lines = lines.into_iter().flat_map(take_apart).collect();
         lines.sort_unstable();
     }
     lines
+}
+
+/// A diagnostic and each of its notes. Some notes go only to the first diagnostic of a kind, such as
+/// the one that says why a lint is on, so they move when the order does.
+fn take_apart(line: String) -> Vec<String> {
+    let Ok(Value::Object(mut diagnostic)) = serde_json::from_str(&line) else { return vec![line] };
+    let Some(Value::Array(notes)) = diagnostic.remove("children") else { return vec![line] };
+    diagnostic.remove("rendered");
+    notes.iter().chain([&diagnostic.into()]).map(Value::to_string).collect()
 }
 
 /// Shows the first line at which two texts part.
@@ -97,7 +108,7 @@ fn lines(warm: &[String], clean: &[String]) -> Option<String> {
     let (warm, clean) = (warm.get(index), clean.get(index));
     let raw = |line: Option<&String>| line.map_or("(nothing more)".to_owned(), String::clone);
     let rendered = |line: Option<&String>| {
-        let json: serde_json::Value = serde_json::from_str(&raw(line)).unwrap_or_default();
+        let json: Value = serde_json::from_str(&raw(line)).unwrap_or_default();
         json["rendered"].as_str().map_or(raw(line), |text| text.trim_end().to_owned())
     };
     let show = if rendered(warm) == rendered(clean) { &raw as &dyn Fn(_) -> _ } else { &rendered };
@@ -152,6 +163,19 @@ mod tests {
         assert_eq!(aspects(&["a", "b"], &["b", "a"], Tolerance::default()), [Aspect::Diagnostics]);
         assert_eq!(aspects(&["a", "b"], &["b", "a"], threads), []);
         assert_eq!(aspects(&["a", "a", "b"], &["b", "a"], threads), [Aspect::Diagnostics]);
+    }
+
+    #[test]
+    fn with_threads_a_note_may_move_but_not_go_missing() {
+        let lint = |name, notes| format!(r#"{{"message":"{name}","children":[{notes}]}}"#);
+        let note = r#"{"message":"on by default"}"#;
+        let [a, b, noted_a, noted_b] =
+            [lint("a", ""), lint("b", ""), lint("a", note), lint("b", note)];
+        let threads = Tolerance { any_order: true, ..Tolerance::default() };
+        assert_eq!(aspects(&[&noted_a, &b], &[&noted_b, &a], threads), []);
+        assert_eq!(aspects(&[&a, &b], &[&noted_b, &a], threads), [Aspect::Diagnostics]);
+        let serial = aspects(&[&noted_a, &b], &[&a, &noted_b], Tolerance::default());
+        assert_eq!(serial, [Aspect::Diagnostics]);
     }
 
     #[test]
