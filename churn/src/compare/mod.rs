@@ -32,6 +32,16 @@ const EXPECTED_RESTARTS: &[&str] = &[
     "assembler message about reused code",
 ];
 
+/// Words from each note that `explain_lint_level_source` adds in rustc.
+const LEVEL_NOTES: &[&str] = &[
+    " on by default",
+    "requested on the command line",
+    " implied by ",
+    "to override `",
+    "the lint level is defined here",
+    "lint ignores `-D warnings`",
+];
+
 pub(crate) fn compare(
     warm: &Outcome,
     clean: &Outcome,
@@ -93,13 +103,23 @@ fn arrange(lines: &[String], tolerance: Tolerance) -> Vec<String> {
     lines
 }
 
-/// A diagnostic and each of its notes. Some notes go only to the first diagnostic of a kind, such as
-/// the one that says why a lint is on, so they move when the order does.
+/// A lint and each of the notes that say why it is on. Those go only to the first of its kind, so
+/// they move when the order does. Any other line stays whole.
 fn take_apart(line: String) -> Vec<String> {
-    let Ok(Value::Object(mut diagnostic)) = serde_json::from_str(&line) else { return vec![line] };
-    let Some(Value::Array(notes)) = diagnostic.remove("children") else { return vec![line] };
-    diagnostic.remove("rendered");
-    notes.iter().chain([&diagnostic.into()]).map(Value::to_string).collect()
+    let Ok(mut lint) = serde_json::from_str::<Value>(&line) else { return vec![line] };
+    let is_lint = lint["code"]["code"].as_str().is_some_and(|code| !code.starts_with('E'));
+    let Some(notes) = lint.get_mut("children").and_then(Value::as_array_mut).filter(|_| is_lint)
+    else {
+        return vec![line];
+    };
+    let is_about_level = |note: &mut Value| {
+        let message = note["message"].as_str().unwrap_or_default();
+        LEVEL_NOTES.iter().any(|words| message.contains(words))
+    };
+    let mut parts: Vec<_> = notes.extract_if(.., is_about_level).map(|it| it.to_string()).collect();
+    lint["rendered"].take();
+    parts.push(lint.to_string());
+    parts
 }
 
 /// Shows the first line at which two texts part.
@@ -166,16 +186,22 @@ mod tests {
     }
 
     #[test]
-    fn with_threads_a_note_may_move_but_not_go_missing() {
-        let lint = |name, notes| format!(r#"{{"message":"{name}","children":[{notes}]}}"#);
-        let note = r#"{"message":"on by default"}"#;
-        let [a, b, noted_a, noted_b] =
-            [lint("a", ""), lint("b", ""), lint("a", note), lint("b", note)];
+    fn with_threads_only_a_note_on_a_level_may_move() {
         let threads = Tolerance { any_order: true, ..Tolerance::default() };
-        assert_eq!(aspects(&[&noted_a, &b], &[&noted_b, &a], threads), []);
-        assert_eq!(aspects(&[&a, &b], &[&noted_b, &a], threads), [Aspect::Diagnostics]);
-        let serial = aspects(&[&noted_a, &b], &[&a, &noted_b], Tolerance::default());
-        assert_eq!(serial, [Aspect::Diagnostics]);
+        let moved = |code: &str, note: &str, tolerance| {
+            let line = |name, notes: &str| {
+                format!(r#"{{"message":"{name}","code":{{"code":"{code}"}},"children":[{notes}]}}"#)
+            };
+            let note = format!(r#"{{"message":"{note}"}}"#);
+            let [a, b] = [line("a", ""), line("b", "")];
+            assert_eq!(aspects(&[&a, &b], &[&line("b", &note), &a], threads).len(), 1);
+            aspects(&[&line("a", &note), &b], &[&a, &line("b", &note)], tolerance)
+        };
+        let level = "`#[warn(unused)]` on by default";
+        assert_eq!(moved("unused", level, threads), []);
+        assert_eq!(moved("unused", level, Tolerance::default()), [Aspect::Diagnostics]);
+        assert_eq!(moved("unused", "remove this", threads), [Aspect::Diagnostics]);
+        assert_eq!(moved("E0080", level, threads), [Aspect::Diagnostics]);
     }
 
     #[test]

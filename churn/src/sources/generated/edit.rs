@@ -39,8 +39,11 @@ pub enum Edit {
     EarlyMacro,
     Renumber,
     SharedInstance,
+    Imports,
+    Answers,
     MacroMoves,
     DependencyMoves,
+    LongDefinition,
     Reflow,
     WideCharacters,
     Note,
@@ -73,7 +76,11 @@ impl Edit {
         match self {
             // Under threads, clean builds differ in which function is checked first.
             Edit::Threads | Edit::DeepBound | Edit::LostProof if mode.variant.is_parallel() => 0,
-            Edit::ProfileFile | Edit::SingleUnit if mode.profile != Profile::Opt => 0,
+            Edit::ProfileFile | Edit::SingleUnit | Edit::Imports
+                if mode.profile != Profile::Opt =>
+            {
+                0
+            }
             _ if mode.profile == Profile::Check && self.needs_code() => 0,
             Edit::Tweak => 6,
             Edit::Pointers => 4,
@@ -87,6 +94,7 @@ impl Edit {
         match self {
             Edit::ProfileFile
             | Edit::SingleUnit
+            | Edit::Imports
             | Edit::CodegenUnits
             | Edit::TargetFile
             | Edit::Tweak
@@ -102,6 +110,7 @@ impl Edit {
             | Edit::CachelessDependency
             | Edit::MacroMoves
             | Edit::DependencyMoves
+            | Edit::LongDefinition
             | Edit::LateInstance => Profile::Debug,
             _ if self.needs_code() => Profile::Debug,
             _ => Profile::Check,
@@ -166,6 +175,9 @@ impl Edit {
             Edit::EarlyMacro => reuse::early_macro(builder),
             Edit::Renumber => reuse::renumber(builder),
             Edit::SharedInstance => reuse::shared_instance(builder),
+            Edit::Imports => reuse::imports(builder),
+            Edit::Answers => reuse::answers(builder),
+            Edit::LongDefinition => layout::long_definition(builder),
             Edit::MacroMoves => layout::macro_moves(builder),
             Edit::DependencyMoves => layout::dependency_moves(builder),
             Edit::DeepTree => reuse::deep_tree(builder),

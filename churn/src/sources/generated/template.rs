@@ -47,19 +47,19 @@ macro_rules! templates {
 }
 
 pub(super) const ITEMS: &[Template] = templates!["items":
-    "anchors" "async" "bindings" "closures" "const-fn-pointers" "coroutine" "drop-glue"
-    "forced-inline" "foreign" "foreign-pointers" "generics" "global-asm" "hygiene" "included"
-    "layout" "lifetimes" "linkage" "literal-pointers" "liveness" "locations" "macro-generic"
-    "macro-lines" "nested-pointers" "opaque" "pointers" "post-mono" "reachable" "scopes"
-    "signatures" "sleeper" "static-pointers" "statics" "thread-local" "uses-derive" "uses-extra"
-    "vtable" "warnings"
+    "anchors" "answers" "async" "bindings" "closures" "const-fn-pointers" "coroutine" "drop-glue"
+    "forced-inline" "foreign" "foreign-pointers" "generics" "global-asm" "hygiene" "imports"
+    "included" "layout" "lifetimes" "linkage" "literal-pointers" "liveness" "locations"
+    "macro-generic" "macro-lines" "nested-pointers" "opaque" "pointers" "post-mono" "reachable"
+    "scopes" "signatures" "sleeper" "static-pointers" "statics" "thread-local" "uses-derive"
+    "uses-extra" "vtable" "warnings"
 ];
 
 /// Items that are there for the length of one edit, since they are costly to build, keep code from
 /// being reused, or are right only under certain options.
 pub(super) const TEMPORARY: &[Template] = templates!["temporary":
-    "assembler" "assembler-files" "bounds" "deep-tree" "many-warnings" "option-readers" "profiled"
-    "tests"
+    "assembler" "assembler-files" "bounds" "deep-tree" "long-definition" "many-warnings"
+    "option-readers" "profiled" "tests"
 ];
 
 pub(super) const BASE: Template = template!("roots", "base");

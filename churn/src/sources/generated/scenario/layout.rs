@@ -115,3 +115,13 @@ pub(crate) fn checksum(builder: &mut HistoryBuilder, index: usize) {
     file_comment(builder, index);
     builder.program.options.clear();
 }
+
+/// The lines of a very long definition are hashed in another way than those of a short one.
+pub(crate) fn long_definition(builder: &mut HistoryBuilder) {
+    let krate = builder.any_crate();
+    builder.with_temporary("long-definition", krate, |builder, index| {
+        builder.change(index, "add", |_| {});
+        builder.change(index, "move a line break in", |item| item.layout.rewrapped ^= true);
+        builder.change(index, "edit the comment on", |item| item.layout.comment_lines += 1);
+    });
+}

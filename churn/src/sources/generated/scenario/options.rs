@@ -94,7 +94,8 @@ pub(crate) fn single_unit(builder: &mut HistoryBuilder) {
 /// With such small limits, a small program has its units split into shards, and those merged.
 pub(crate) fn shards(builder: &mut HistoryBuilder, index: usize) {
     let krate = builder.program.items[index].krate;
-    builder.pass(krate, &["-Zunit-shard-size=2 -Ccodegen-units=8"]);
+    let limit = builder.pick(&["-Zunit-shard-size=2", "-Zunit-shard-weight=20"]);
+    builder.pass(krate, &[limit, "-Ccodegen-units=8"]);
     builder.turn_any(index);
     builder.change(index, "toggle the use of", |item| item.asleep ^= true);
     builder.change(index, "toggle the use of", |item| item.asleep ^= true);

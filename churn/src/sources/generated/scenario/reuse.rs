@@ -127,3 +127,19 @@ pub(crate) fn shared_instance(builder: &mut HistoryBuilder) {
     builder.turn(index, 1);
     builder.turn(index, 1);
 }
+
+/// ThinLTO imports from a module in which first another function changes, and then an imported one.
+pub(crate) fn imports(builder: &mut HistoryBuilder) {
+    let index = builder.item_named("imports");
+    for knob in [0, 0, builder.rng.usize(1..4)] {
+        builder.turn(index, knob);
+    }
+}
+
+/// The names in a file mean something else, while its text stays the same.
+pub(crate) fn answers(builder: &mut HistoryBuilder) {
+    let index = builder.item_named("answers");
+    for _ in 0..3 {
+        builder.turn_any(index);
+    }
+}
