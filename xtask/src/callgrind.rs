@@ -25,6 +25,16 @@ const HOT_SPOTS_OF_STATIC: &[(&str, u64, &str)] =
     &[(EMIT_BYTES, 2000, "Encode and decode init masks in one piece")];
 const LARGE_STATIC: &str = "pub static S: Option<std::mem::MaybeUninit<[u8; 1 << 23]>> = None;";
 
+/// The same for crates that each call one macro many times.
+const HOT_SPOTS_OF_RULES: &[(&str, u64, &str)] = &[
+    (EXPAND_MACRO, 12600, "Pass over macro rules that cannot match"),
+    ("resolve_crate_root", 590, "Do less to resolve `$crate`"),
+];
+const HOT_SPOTS_OF_REPETITION: &[(&str, u64, &str)] =
+    &[(EXPAND_MACRO, 38000, "Do not copy a macro's matches for a position that fails at once")];
+
+const EXPAND_MACRO: &str =
+    "MacroRulesMacroExpander as rustc_expand::base::TTMacroExpander>::expand";
 const EMIT_BYTES: &str = "CacheEncoder as rustc_serialize::serialize::Encoder>::emit_raw_bytes";
 const HASH_CONSTANT: &str = "ConstAllocation as rustc_data_structures::stable_hash::StableHash>\
     ::stable_hash::<rustc_middle::ich::StableHashState>";
@@ -37,18 +47,32 @@ const CACHE_FUNCTIONS: &[&str] = &[
     "OnDiskCache>::serialize",
 ];
 
-/// These patches change nothing that rustc prints, so this counts builds of two generated crates.
+/// These patches change nothing that rustc prints, so this counts builds of generated crates.
 pub fn check_hot_spots(sh: &Shell, rustc: &Path) -> Result<()> {
     if !cfg!(target_arch = "x86_64") {
         return print_line("Hot spots not checked: the limits are counts of x86-64 instructions");
     }
-    let function = include_str!("../templates/hot-spot.rs.in");
-    let text: String = (1..=100).map(|n| function.replace("$n", &n.to_string())).collect();
-    let text = text + "pub static BLOB: &[u8] = include_bytes!(\"blob\");";
-    let failures = count_failures(sh, rustc, &text, HOT_SPOTS)?
-        + count_failures(sh, rustc, LARGE_STATIC, HOT_SPOTS_OF_STATIC)?;
+    let crates = [
+        (include_str!("../templates/hot-spot.rs.in"), HOT_SPOTS),
+        (LARGE_STATIC, HOT_SPOTS_OF_STATIC),
+        (include_str!("../templates/macro-rules.rs.in"), HOT_SPOTS_OF_RULES),
+        (include_str!("../templates/macro-repetition.rs.in"), HOT_SPOTS_OF_REPETITION),
+    ];
+    let mut failures = 0;
+    for (template, spots) in crates {
+        failures += count_failures(sh, rustc, &repeat_pieces(template), spots)?;
+    }
     ensure!(failures == 0, "{failures} hot spot(s) failed");
     Ok(())
+}
+
+/// Writes what stands between two bars 100 times, with the count in place of `$n`.
+fn repeat_pieces(template: &str) -> String {
+    let repeat = |piece: &str| (1..=100).map(|n| piece.replace("$n", &n.to_string())).collect();
+    let pieces = template.split('¦').enumerate();
+    pieces
+        .map(|(index, piece)| if index % 2 == 1 { repeat(piece) } else { piece.to_owned() })
+        .collect()
 }
 
 fn count_failures(
