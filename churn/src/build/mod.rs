@@ -154,7 +154,11 @@ fn crash(finished: &Finished, diagnostics: &[String]) -> Option<String> {
     if let Some(0 | 1) = finished.status.and_then(|status| status.code()) {
         return None;
     }
-    let bug = diagnostics.iter().find(|line| line.contains("internal compiler error"));
+    // A note on any crash speaks of "internal compiler errors".
+    let is_bug = |line: &&String| {
+        line.contains("internal compiler error") && !line.contains("internal compiler errors")
+    };
+    let bug = diagnostics.iter().find(is_bug);
     let panic = diagnostics.iter().skip_while(|line| !line.contains("panicked at")).nth(1);
     let message = |line: &String| {
         let json: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
