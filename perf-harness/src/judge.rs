@@ -65,14 +65,17 @@ pub fn judge(tables: &Tables, table: &Table, results: &[RunResult]) -> Result<Ju
                 .push(format!("cells: {claimed} in the claim, {} here", cells.len()));
         }
         judgement.differences.extend(proposal.differences.iter().cloned());
-    } else {
-        let published = &published.context("the table has neither results nor a proposal")?;
+    } else if let Some(published) = &published {
         judgement.comparisons = compare_results(published, measured, &stock);
         judgement.differences = Setting::of(published).differences(&Setting::of(measured));
         if published.sides.iter().zip(&measured.sides).any(|(a, b)| a.series != b.series) {
             let series = "series: the table is from another version of the patches";
             judgement.differences.push(series.to_owned());
         }
+    } else {
+        let sentence =
+            "No verdict: the table has no published figures. `evergreen report` shows a run.";
+        judgement.unjudged.push(sentence.to_owned());
     }
     Ok(judgement)
 }

@@ -33,7 +33,7 @@ pub struct Table {
     pub include: Vec<String>,
     /// The sides, and then the other flags, of the `ab` command that measures it.
     pub flags: Vec<String>,
-    /// The committed results that are shown for it.
+    /// The committed results that are shown for it. None until the series has been measured.
     pub results: Vec<String>,
     /// What somebody else reported. Without it, the table claims what its results say.
     pub proposal: Option<Proposal>,

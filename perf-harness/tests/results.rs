@@ -38,7 +38,9 @@ fn assert_refused<T: std::fmt::Debug>(outcome: anyhow::Result<T>, reason: &str) 
 #[test]
 fn version_1_is_read_without_loss_and_may_gain_fields() {
     let json = |text: &str| serde_json::from_str::<Value>(text).unwrap();
-    assert_eq!(json(&fixture().to_json()), json(VERSION_1));
+    for saved in [VERSION_1, include_str!("fixtures/phases-v1.json")] {
+        assert_eq!(json(&RunResult::parse(saved).unwrap().to_json()), json(saved));
+    }
     let later = VERSION_1.replace("\"count\":", "\"cycles\": 1, \"count\":");
     assert_eq!(RunResult::parse(&later).unwrap(), fixture());
 }

@@ -11,7 +11,7 @@ use support::{files, note};
 #[derive(clap::Args)]
 pub struct Args {
     /// Markdown pages with marked places for figures
-    #[arg(value_name = "PAGE", default_values = ["README.md", "docs/results.md", "docs/assurance.md"])]
+    #[arg(value_name = "PAGE", default_values = ["README.md", "docs/results.md", "docs/proposals.md", "docs/assurance.md"])]
     pages: Vec<PathBuf>,
     /// Change nothing, and fail if a page differs from the results
     #[arg(long)]

@@ -112,7 +112,9 @@ mod tests {
             }
             let is_numbered = |side: &String| side.ends_with(|c: char| c.is_ascii_digit());
             assert!(!table.sides().iter().any(is_numbered), "{}: numbers shift", table.name);
-            assert_eq!(tables.result_of(table).unwrap().sides.len(), 2, "{}", table.name);
+            if !table.results.is_empty() {
+                assert_eq!(tables.result_of(table).unwrap().sides.len(), 2, "{}", table.name);
+            }
         }
     }
 }

@@ -30,6 +30,7 @@ fn lab_with_tables() -> Lab {
     let ours = [&["old", "new"], &flags[..]].concat();
     let tables = json!([
         {"name": "ours", "title": "Ours", "flags": ours, "results": ["ours.json"]},
+        {"name": "new", "title": "New", "flags": ours, "results": []},
         {"name": "theirs", "title": "Theirs", "flags": flags, "results": ["ours.json"], "proposal": proposal},
     ]);
     lab.write("results/tables.json", tables.to_string());
@@ -72,6 +73,7 @@ fn a_table_is_measured_and_each_claim_gets_a_verdict() {
     expect(&mut lab.command("reproduce thiers"), 1, &["did you mean `theirs`"]);
     let ours = expect(&mut lab.command("reproduce ours"), 0, &["check/incr-unchanged", "agrees"]);
     assert!(!ours.contains("differ"), "{ours}");
+    expect(&mut lab.command("reproduce new"), 0, &["No verdict: the table has no published"]);
 
     let verdicts = ["agrees", "differs: worse", "not measured"];
     let theirs = expect(&mut lab.command("reproduce theirs"), 0, &verdicts);
