@@ -28,6 +28,10 @@ pub struct Judgement {
 pub fn judge(tables: &Tables, table: &Table, results: &[RunResult]) -> Result<Judgement> {
     let published = (!table.results.is_empty()).then(|| tables.result_of(table)).transpose()?;
     let (sides, mut judgement) = (table.sides(), Judgement::default());
+    if published.is_none() && table.proposal.is_none() {
+        let why = "No verdict: the table has no published figures. `evergreen report` shows a run.";
+        return Ok(Judgement { unjudged: vec![why.to_owned()], ..judgement });
+    }
     let is_stock_alone = |result: &RunResult| names(result) == DEFAULT_SIDES[..1];
     let mut judged = Vec::new();
     for result in results {
@@ -72,10 +76,6 @@ pub fn judge(tables: &Tables, table: &Table, results: &[RunResult]) -> Result<Ju
             let series = "series: the table is from another version of the patches";
             judgement.differences.push(series.to_owned());
         }
-    } else {
-        let sentence =
-            "No verdict: the table has no published figures. `evergreen report` shows a run.";
-        judgement.unjudged.push(sentence.to_owned());
     }
     Ok(judgement)
 }
