@@ -194,7 +194,8 @@ mod tests {
             };
             let note = format!(r#"{{"message":"{note}"}}"#);
             let [a, b] = [line("a", ""), line("b", "")];
-            assert_eq!(aspects(&[&a, &b], &[&line("b", &note), &a], threads).len(), 1);
+            let missing = aspects(&[&a, &b], &[&line("b", &note), &a], threads);
+            assert_eq!(missing, [Aspect::Diagnostics]);
             aspects(&[&line("a", &note), &b], &[&a, &line("b", &note)], tolerance)
         };
         let level = "`#[warn(unused)]` on by default";
