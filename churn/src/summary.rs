@@ -30,6 +30,9 @@ pub struct Tally {
     pub with_errors: usize,
     pub carried_values: usize,
     pub replayed_partition: usize,
+    /// An item slept, or would have but for its verification.
+    #[serde(default)]
+    pub reused_items: usize,
     pub compacted: usize,
     /// Started again without the cache.
     #[serde(default)]
@@ -95,6 +98,7 @@ impl Summary {
         sum.with_errors += other.with_errors;
         sum.carried_values += other.carried_values;
         sum.replayed_partition += other.replayed_partition;
+        sum.reused_items += other.reused_items;
         sum.compacted += other.compacted;
         sum.restarted += other.restarted;
         sum.reordered_metadata += other.reordered_metadata;
@@ -130,6 +134,7 @@ impl Tally {
         self.with_errors += usize::from(!warm.succeeded);
         self.carried_values += usize::from(warm.reuse.carried_values);
         self.replayed_partition += usize::from(warm.reuse.replayed_partition);
+        self.reused_items += usize::from(warm.reuse.reused_items);
         self.compacted += usize::from(warm.reuse.compacted);
         self.restarted += usize::from(warm.reuse.restart.is_some());
         *self.by_mode.entry(mode.to_string()).or_default() += 1;
@@ -148,6 +153,7 @@ impl fmt::Display for Summary {
             ("compared builds".to_owned(), tally.compared_builds, false),
             ("  carried values".to_owned(), tally.carried_values, true),
             ("  replayed the partition".to_owned(), tally.replayed_partition, true),
+            ("  let items sleep, or verified them".to_owned(), tally.reused_items, true),
             ("  compacted".to_owned(), tally.compacted, true),
             ("  ended in errors".to_owned(), tally.with_errors, true),
             ("  started again without the cache".to_owned(), tally.restarted, true),

@@ -12,8 +12,15 @@ const CHECK: Mode = Mode { profile: Profile::Check, variant: Variant::Plain };
 const DEBUG: Mode = Mode { profile: Profile::Debug, ..CHECK };
 
 /// Edits that are meant to fail, or that pass options which only the pinned rustc has.
-const BREAKING: &[Edit] =
-    &[Edit::Break, Edit::Names, Edit::LostProof, Edit::Flag, Edit::UntrackedOptions, Edit::Trace];
+const BREAKING: &[Edit] = &[
+    Edit::Break,
+    Edit::Names,
+    Edit::LostProof,
+    Edit::Questions,
+    Edit::Flag,
+    Edit::UntrackedOptions,
+    Edit::Trace,
+];
 
 fn build(sh: &Shell, step: &HistoryStep, root: &Path) {
     let tree = root.join("tree");

@@ -45,7 +45,7 @@ fn table(texts: &[&str], numbers: &[&str], rows: Vec<Vec<String>>) -> Table {
 }
 
 fn runs(records: &[(String, Record)], sum: &Summary) -> Table {
-    let has_restarts = sum.tally.restarted > 0;
+    let (has_restarts, has_items) = (sum.tally.restarted > 0, sum.tally.reused_items > 0);
     let row = |(name, summary): (&str, &Summary)| {
         let tally = &summary.tally;
         let share = |count: usize| match tally.compared_builds {
@@ -65,6 +65,7 @@ fn runs(records: &[(String, Record)], sum: &Summary) -> Table {
             summary.failures().to_string(),
         ];
         cells.extend(has_restarts.then(|| tally.restarted.to_string()));
+        cells.extend(has_items.then(|| share(tally.reused_items)));
         cells
     };
     let each = records.iter().map(|(name, record)| (name.as_str(), &record.summary));
@@ -80,6 +81,7 @@ fn runs(records: &[(String, Record)], sum: &Summary) -> Table {
         "failures",
     ];
     numbers.extend(has_restarts.then_some("started again"));
+    numbers.extend(has_items.then_some("items slept or verified"));
     table(&["run"], &numbers, each.chain([("all", sum)]).map(row).collect())
 }
 

@@ -20,6 +20,9 @@ const LONG_RUNS: &[&str] = &["generated-0", "generated-12", "generated-24", "ui"
 /// The name for stock rustc's own faults, among the planted bugs.
 const STOCK: &str = "stock";
 
+/// How the name of a bug starts if it leaves out a question of sleeping items. That needs no code.
+const UNASKED: &str = "unasked-";
+
 pub fn long_runs(sh: &Shell, mut runs: Vec<String>) -> Result<ExitCode> {
     if runs.is_empty() {
         runs.extend(LONG_RUNS.iter().map(|&run| run.to_owned()));
@@ -74,7 +77,12 @@ pub fn catch_planted_bugs(sh: &Shell, mut chosen: Vec<String>) -> Result<()> {
             STOCK => vec!["--rustc=stage0", "--ignore=leftovers,metadata"],
             _ => vec![&*rustc],
         };
-        let run = "generated --profile=debug --variant=plain --jobs=1 --max-failures=1 --shrink=15";
+        let edits = match bug.starts_with(UNASKED) {
+            true => "--profile=check --each-edit",
+            false => "--profile=debug",
+        };
+        let run =
+            format!("generated {edits} --variant=plain --jobs=1 --max-failures=1 --shrink=15");
         let summary = format!("results/churn/caught/{bug}.json");
         if !churn(sh, &evergreen, run.split(' ').chain(sides), &out.join(&bug), &summary)? {
             missed.push(bug);

@@ -8,6 +8,8 @@ const MISSING_FILE: &str = "incremental: could not find file for work product";
 pub(crate) struct Reuse {
     pub(crate) carried_values: bool,
     pub(crate) replayed_partition: bool,
+    /// An item slept, or would have but for its verification.
+    pub(crate) reused_items: bool,
     pub(crate) compacted: bool,
     /// Why the build started again without the cache, if it did.
     pub(crate) restart: Option<String>,
@@ -26,6 +28,8 @@ pub(super) fn extract(mut stderr: &str) -> (String, Reuse) {
                 reuse.carried_values |= count.is_some_and(|count| count > 0);
             }
             Some(("mono item partition", "replayed")) => reuse.replayed_partition = true,
+            Some(("items asleep", text)) => reuse.reused_items |= !text.starts_with("0,"),
+            Some(("items awake, to verify", _)) => reuse.reused_items = true,
             Some(("starting again without the cache", cause)) => reuse.restart = Some(cause.into()),
             _ => {}
         }
@@ -44,10 +48,16 @@ mod tests {
         let stderr = "{\"a\":[incremental] query values: 12 carried, 3 written, 0 dropped\n1}\n\
             [incremental] query values: compacted 4 segments\n\
             [incremental] starting again without the cache: overflow: of a bound\n\
+            [incremental] items asleep: 10, of which 0 had HIR loaded\n\
             [incremental]\n[incremental] mono item partition: replayed\n";
         let restart = Some("overflow: of a bound".to_owned());
-        let all =
-            Reuse { carried_values: true, replayed_partition: true, compacted: true, restart };
+        let all = Reuse {
+            carried_values: true,
+            replayed_partition: true,
+            reused_items: true,
+            compacted: true,
+            restart,
+        };
         assert_eq!(extract(stderr), ("{\"a\":1}\n".to_owned(), all));
     }
 
@@ -55,6 +65,7 @@ mod tests {
     fn a_build_that_reused_nothing_counts_for_nothing() {
         let stderr = "[incremental] query values: 0 carried, 30 written, 0 dropped\n\
             incremental: could not find file for work product: a.o\n\
+            [incremental] items asleep: 0, of which 0 had HIR loaded\n\
             [incremental] mono item partition: computed\n";
         assert_eq!(extract(stderr), (String::new(), Reuse::default()));
     }

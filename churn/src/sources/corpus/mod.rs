@@ -1,8 +1,8 @@
 //! rustc's UI tests as a corpus of odd code.
 //!
-//! A crate's root is always parsed, so each test becomes another file of a small crate, whose
-//! syntax tree the cache can hold. A build that fails saves nothing, so a test with errors is first
-//! built while it is configured away.
+//! Each test becomes a file of a small crate, so that the cache can hold its syntax tree while the
+//! rest changes. A build that fails saves nothing, so a test with errors is first built while it is
+//! configured away.
 
 mod directives;
 

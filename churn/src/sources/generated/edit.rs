@@ -4,7 +4,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::builder::{HistoryBuilder, ITEMS, turn};
 use super::program::{Crate, MODULES};
-use super::scenario::{diagnostics, layout, options, outside_files, reuse};
+use super::scenario::{diagnostics, layout, options, outside_files, reuse, sleep};
 use super::template::{self, Template};
 use crate::mode::{Mode, Profile};
 
@@ -41,6 +41,7 @@ pub enum Edit {
     SharedInstance,
     Imports,
     Answers,
+    Questions,
     MacroMoves,
     DependencyMoves,
     LongDefinition,
@@ -176,7 +177,8 @@ impl Edit {
             Edit::Renumber => reuse::renumber(builder),
             Edit::SharedInstance => reuse::shared_instance(builder),
             Edit::Imports => reuse::imports(builder),
-            Edit::Answers => reuse::answers(builder),
+            Edit::Answers => sleep::answers(builder),
+            Edit::Questions => sleep::questions(builder),
             Edit::LongDefinition => layout::long_definition(builder),
             Edit::MacroMoves => layout::macro_moves(builder),
             Edit::DependencyMoves => layout::dependency_moves(builder),

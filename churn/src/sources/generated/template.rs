@@ -50,9 +50,9 @@ pub(super) const ITEMS: &[Template] = templates!["items":
     "anchors" "answers" "async" "bindings" "closures" "const-fn-pointers" "coroutine" "drop-glue"
     "forced-inline" "foreign" "foreign-pointers" "generics" "global-asm" "hygiene" "imports"
     "included" "layout" "lifetimes" "linkage" "literal-pointers" "liveness" "locations"
-    "macro-generic" "macro-lines" "nested-pointers" "opaque" "pointers" "post-mono" "reachable"
-    "scopes" "signatures" "sleeper" "static-pointers" "statics" "thread-local" "uses-derive"
-    "uses-extra" "vtable" "warnings"
+    "macro-generic" "macro-lines" "nested-pointers" "opaque" "pointers" "post-mono" "questions"
+    "reachable" "scopes" "signatures" "sleeper" "static-pointers" "statics" "thread-local"
+    "uses-derive" "uses-extra" "vtable" "warnings"
 ];
 
 /// Items that are there for the length of one edit, since they are costly to build, keep code from

@@ -73,7 +73,7 @@ pub(crate) fn lost_proof(builder: &mut HistoryBuilder) {
 }
 
 /// The step after it mends the item.
-fn show_flaw(builder: &mut HistoryBuilder, index: usize) {
+pub(super) fn show_flaw(builder: &mut HistoryBuilder, index: usize) {
     builder.program.broken = Some((builder.program.items[index].id, Breakage::Flaw));
     builder.change(index, "bring out the flaw of", |_| {});
     builder.program.broken = None;

@@ -6,3 +6,4 @@ pub(super) mod layout;
 pub(super) mod options;
 pub(super) mod outside_files;
 pub(super) mod reuse;
+pub(super) mod sleep;

@@ -135,11 +135,3 @@ pub(crate) fn imports(builder: &mut HistoryBuilder) {
         builder.turn(index, knob);
     }
 }
-
-/// The names in a file mean something else, while its text stays the same.
-pub(crate) fn answers(builder: &mut HistoryBuilder) {
-    let index = builder.item_named("answers");
-    for _ in 0..3 {
-        builder.turn_any(index);
-    }
-}
