@@ -38,9 +38,12 @@ pub fn check(sh: &Shell, tree: Option<PathBuf>) -> Result<()> {
              -- 'compiler/*.rs' 'tests/run-make/*/rmake.rs'"
     ))
     .with_context(|| format!("{} is not a tree made by `evergreen edit`", tree.display()))?;
+    // A stable rustfmt turns this syntax into an older one, which the pinned rustc rejects.
+    let is_too_new = |file: &str| sh.read_file(file).is_ok_and(|it| it.contains("\nconst impl"));
+    let changed = Vec::from_iter(changed.split_terminator('\0').filter(|file| !is_too_new(file)));
     if !changed.is_empty() {
         let rustfmt = cmd!(sh, "rustfmt --check --edition 2024 --config {RUSTFMT_SETTINGS}");
-        run_to_success(rustfmt.args(changed.split_terminator('\0')))?;
+        run_to_success(rustfmt.args(changed))?;
     }
 
     let work = sh.create_dir(target.join("tidy"))?;
