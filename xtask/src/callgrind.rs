@@ -15,7 +15,11 @@ const HOT_SPOTS: &[(&str, u64, &str)] = &[
     ("stable_hash_span", 25200, "Look up a span's parent and context once for a run of spans"),
     ("traits_in_scope", 3250, "Index the items of traits in scope by name"),
     ("early_lint_checks", 4400, "Do less per node in early lint passes"),
-    ("parse_crate_mod", 9550, "Do less per token in the lexer and the parser"),
+    (
+        "<rustc_parse::parser::Parser>::parse_mod",
+        9550,
+        "Do less per token in the lexer and the parser",
+    ),
     ("check_lint_name", 5300, "Remember which tools have lints"),
     (HASH_CONSTANT, 1500, "Hash long byte strings faster"),
 ];
@@ -32,6 +36,16 @@ const HOT_SPOTS_OF_RULES: &[(&str, u64, &str)] = &[
 ];
 const HOT_SPOTS_OF_REPETITION: &[(&str, u64, &str)] =
     &[(EXPAND_MACRO, 38000, "Do not copy a macro's matches for a position that fails at once")];
+
+/// The same for a crate of derives. The closure checks the paths of macros after expansion.
+const HOT_SPOTS_OF_DERIVES: &[(&str, u64, &str)] = &[
+    ("TraitDef>::expand_ext", 13300, "Do less for each built-in derive"),
+    (
+        "resolve_crate::{closure#0}::{closure#3}::{closure#0}",
+        2500,
+        "Do less for each built-in derive",
+    ),
+];
 
 const EXPAND_MACRO: &str =
     "MacroRulesMacroExpander as rustc_expand::base::TTMacroExpander>::expand";
@@ -57,6 +71,7 @@ pub fn check_hot_spots(sh: &Shell, rustc: &Path) -> Result<()> {
         (LARGE_STATIC, HOT_SPOTS_OF_STATIC),
         (include_str!("../templates/macro-rules.rs.in"), HOT_SPOTS_OF_RULES),
         (include_str!("../templates/macro-repetition.rs.in"), HOT_SPOTS_OF_REPETITION),
+        (include_str!("../templates/derives.rs.in"), HOT_SPOTS_OF_DERIVES),
     ];
     let mut failures = 0;
     for (template, spots) in crates {
