@@ -23,13 +23,14 @@ pub(crate) struct Tolerance<'a> {
     pub(crate) cache_warnings: bool,
 }
 
-/// Results that depend on which queries ran before, which no cache can know. Any other cause for
-/// starting again is a crash that the compiler has hidden.
+/// Results that depend on which queries or macros ran before, which no cache can know. Any other
+/// cause for starting again is a crash that the compiler has hidden.
 const EXPECTED_RESTARTS: &[&str] = &[
     "overflow",
     "cycle between queries",
     "numbered allocations",
     "assembler message about reused code",
+    "skipped macro call",
 ];
 
 /// Words from each note that `explain_lint_level_source` adds in rustc.

@@ -47,9 +47,9 @@ macro_rules! templates {
 }
 
 pub(super) const ITEMS: &[Template] = templates!["items":
-    "anchors" "answers" "async" "bindings" "closures" "const-fn-pointers" "coroutine" "drop-glue"
-    "forced-inline" "foreign" "foreign-pointers" "generics" "global-asm" "hygiene" "imports"
-    "included" "layout" "lifetimes" "linkage" "literal-pointers" "liveness" "locations"
+    "anchors" "answers" "async" "bindings" "bodies" "closures" "const-fn-pointers" "coroutine"
+    "drop-glue" "forced-inline" "foreign" "foreign-pointers" "generics" "global-asm" "hygiene"
+    "imports" "included" "layout" "lifetimes" "linkage" "literal-pointers" "liveness" "locations"
     "macro-generic" "macro-lines" "nested-pointers" "opaque" "pointers" "post-mono" "questions"
     "reachable" "scopes" "signatures" "sleeper" "static-pointers" "statics" "thread-local"
     "uses-derive" "uses-extra" "vtable" "warnings"

@@ -21,6 +21,12 @@ pub(crate) fn questions(builder: &mut HistoryBuilder) {
     show_flaw(builder, index);
 }
 
+/// A body stays the same, while its macros, its line, or what is derived with it changes.
+pub(crate) fn bodies(builder: &mut HistoryBuilder) {
+    let index = builder.item_named("bodies");
+    turn_each(builder, index);
+}
+
 /// Each knob changes the answer to another kind of question.
 fn turn_each(builder: &mut HistoryBuilder, index: usize) {
     let mut knobs = builder.program.items[index].template.knobs();
