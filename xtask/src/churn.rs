@@ -34,9 +34,15 @@ pub fn long_runs(sh: &Shell, mut runs: Vec<String>) -> Result<ExitCode> {
     for (run, arguments) in runs.iter().zip(arguments) {
         let arguments = arguments.split(' ');
         let summary = format!("results/churn/long/{run}.json");
-        differs |= churn(sh, &evergreen, arguments, &target.join("churn").join(run), &summary)?;
+        let out = within_checkout(sh, &target).join("churn").join(run);
+        differs |= churn(sh, &evergreen, arguments, &out, &summary)?;
     }
     Ok(if differs { FOUND_A_DIFFERENCE.into() } else { ExitCode::SUCCESS })
+}
+
+/// Summaries are committed, and name the paths that churn was given.
+fn within_checkout<'a>(sh: &Shell, path: &'a Path) -> &'a Path {
+    path.strip_prefix(sh.current_dir()).unwrap_or(path)
 }
 
 fn long_run_arguments(run: &str) -> Result<String> {
@@ -69,6 +75,7 @@ pub fn catch_planted_bugs(sh: &Shell, mut chosen: Vec<String>) -> Result<()> {
         build_planted_compilers(sh, &evergreen, &planted, &out)?;
     }
 
+    let out = within_checkout(sh, &out);
     let mut missed = Vec::new();
     for bug in chosen {
         let rustc = format!("--rustc={}", out.join("bin").join(&bug).display());
@@ -138,7 +145,7 @@ fn churn<'a>(
         process::run_in_terminal(cmd!(sh, "{evergreen} churn {arguments...} --out={out}"))?;
     let differs = status.code() == Some(FOUND_A_DIFFERENCE.into());
     ensure!(status.success() || differs, "churn failed ({status})");
-    let mut written = files::list(out)?;
+    let mut written = files::list(&sh.current_dir().join(out))?;
     written.retain(|file| file.extension() == Some("json".as_ref()));
     let newest =
         written.iter().max_by_key(|file| file.metadata().and_then(|it| it.modified()).ok());
