@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use store_fuzz::{Change, VALID, changed, load, session_in};
+use cache_fuzz::store::{Change, VALID, changed, load, session_in};
 
 libfuzzer_sys::fuzz_target!(|changes: Vec<Change>| {
     let (dir, contents) = (tempfile::tempdir().unwrap(), changed(&changes));

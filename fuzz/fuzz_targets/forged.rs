@@ -6,9 +6,9 @@
 
 use std::path::Path;
 
+use cache_fuzz::store::{Change, Directory, changed, load, session_in};
 use rustc_incremental_store::graph::Graph;
 use rustc_incremental_store::values::Values;
-use store_fuzz::{Change, Directory, changed, load, session_in};
 
 /// Writes each file in the session that it is named after, so that the manifest vouches for it.
 fn forge(dir: &Path, contents: &Directory) {
