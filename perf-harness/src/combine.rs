@@ -134,7 +134,7 @@ fn check_inputs(benchmark: &str, a: Option<&Inputs>, b: Option<&Inputs>) -> Resu
 
 /// Joins results of the same compilers. Of cells that several have, the first is taken.
 ///
-/// Two machines do not build the same binaries, so equal sources and configurations are enough.
+/// Two machines need not build the same binaries, so equal sources and configurations are enough.
 /// Each cell keeps its own sides, and no count is set against one from another machine's build.
 pub fn union(results: Vec<RunResult>) -> Result<RunResult> {
     let mut results = results.into_iter();
@@ -155,9 +155,9 @@ pub fn union(results: Vec<RunResult>) -> Result<RunResult> {
 }
 
 /// What a side was built from. A compiler that was built elsewhere is known only by its binaries.
-pub(crate) fn recipe(side: &Side) -> [Option<&String>; 5] {
+pub(crate) fn recipe(side: &Side) -> impl PartialEq {
     let binaries = side.config.is_none().then_some(&side.id);
-    [Some(&side.version), Some(&side.target), side.config.as_ref(), side.series.as_ref(), binaries]
+    (&side.version, &side.target, &side.config, &side.series, &side.flags, binaries)
 }
 
 fn only_last_side(mut result: RunResult) -> RunResult {

@@ -93,11 +93,12 @@ fn is_side(side: &Side, name: &str, published: Option<&Side>) -> bool {
         let is_path = ["rustc:", "patches:"].iter().any(|kind| it.name.starts_with(kind));
         (is_path && it.name == side.name) || combine::recipe(it) == combine::recipe(side)
     };
-    side.name.eq_ignore_ascii_case(name) || published.is_some_and(is_published)
+    published.is_none_or(|it| it.flags == side.flags)
+        && (side.name.eq_ignore_ascii_case(name) || published.is_some_and(is_published))
 }
 
 fn names(result: &RunResult) -> Vec<String> {
-    result.sides.iter().map(|side| side.name.clone()).collect()
+    result.sides.iter().map(Side::label).collect()
 }
 
 /// Stock's counts, measured as a result's were.
@@ -109,7 +110,7 @@ struct Stock<'a> {
 impl<'a> Stock<'a> {
     fn new(measured: &RunResult, results: impl Iterator<Item = &'a RunResult>) -> Stock<'a> {
         let a = &measured.sides[0];
-        let stock = Side { series: None, ..a.clone() };
+        let stock = Side { series: None, flags: Vec::new(), ..a.clone() };
         let is_stock = |side: &Side| combine::recipe(side) == combine::recipe(&stock);
         let sources = results
             .filter(|it| (&it.pin, &it.conditions) == (&measured.pin, &measured.conditions))

@@ -89,7 +89,7 @@ pub struct ShardInfo {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Side {
     pub name: String,
-    /// Equal exactly when the compiler is the same.
+    /// Equal exactly when the compiler and its `flags` are the same.
     pub id: String,
     /// The first line of `rustc --version`.
     pub version: String,
@@ -105,6 +105,16 @@ pub struct Side {
     /// The linker that it runs unless a benchmark's settings name another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub linker: Option<String>,
+    /// Flags that the measured crate gets on this side alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
+}
+
+impl Side {
+    /// Its name, with any flags.
+    pub fn label(&self) -> String {
+        [std::slice::from_ref(&self.name), &self.flags].concat().join(" ")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

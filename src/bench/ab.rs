@@ -61,6 +61,10 @@ struct How {
     /// Pass FLAG to rustc for the measured crate, such as -Zthreads=2. Repeatable
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     rustc_flag: Vec<String>,
+    /// The same for side A alone. With one side named twice, this measures a switch, such as
+    /// -Zsleeping-items=no. Repeatable
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    baseline_flag: Vec<String>,
     /// Measure again in fresh folders, reusing nothing
     #[arg(long)]
     redo: bool,
@@ -80,7 +84,7 @@ struct How {
     no_test: bool,
     /// Have rustc-perf's own collector do the counting, built from the pinned source. It always
     /// passes -Zincremental-verify-ich
-    #[arg(long, conflicts_with_all = ["timed", "rustc_flag", "history"])]
+    #[arg(long, conflicts_with_all = ["timed", "rustc_flag", "baseline_flag", "history"])]
     collector: bool,
     /// The cargo that builds dependencies [default: stage 0's, or yours if the sides and the
     /// benchmarks are all yours]
@@ -165,8 +169,9 @@ fn check(args: &Args, context: &Context) -> Result<Checked> {
 pub fn measure(args: &Args, context: &Context) -> Result<RunResult> {
     let Checked { plan, shard, options, reusable } = check(args, context)?;
     let Args { sides, how, .. } = args;
-    let compilers =
-        sides.iter().map(|side| build(side, how, context)).collect::<Result<Vec<_>>>()?;
+    let with_flags = sides.iter().zip([&how.baseline_flag[..], &[]]);
+    let compilers = with_flags.map(|(side, flags)| build(side, flags, how, context));
+    let compilers = compilers.collect::<Result<Vec<_>>>()?;
     if let [a, b] = &compilers[..] {
         perf_harness::combine::check_configs(&a.side, &b.side)
             .context("cannot compare the sides")?;
@@ -210,7 +215,7 @@ fn cargo(args: &Args, context: &Context) -> Result<PathBuf> {
     Ok(process::read(cmd!(sh, "rustup which cargo")).map_or("cargo".into(), PathBuf::from))
 }
 
-fn build(side: &Side, how: &How, context: &Context) -> Result<Compiler> {
+fn build(side: &Side, flags: &[String], how: &How, context: &Context) -> Result<Compiler> {
     let toolchain = context.toolchains.build(side)?;
     // A result holds no path of this machine.
     let last_part = |path: &Path| {
@@ -235,7 +240,8 @@ fn build(side: &Side, how: &How, context: &Context) -> Result<Compiler> {
         config: toolchain.config.map(|config| config.to_string()),
         series: toolchain.series_hash,
         llvm: run::llvm_hash(&context.sh, &toolchain.rustc)?,
-        linker: run::linker(&context.sh, &toolchain.rustc, &how.rustc_flag)?,
+        linker: run::linker(&context.sh, &toolchain.rustc, &[&how.rustc_flag, flags].concat())?,
+        flags: Vec::new(),
     };
-    Ok(Compiler { rustc: toolchain.rustc, side })
+    Ok(Compiler::new(toolchain.rustc, side, flags))
 }

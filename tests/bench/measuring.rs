@@ -102,6 +102,21 @@ fn a_saved_result_spares_the_counts_of_the_same_compiler_on_the_same_files() {
 }
 
 #[test]
+fn a_baseline_flag_reaches_the_measured_crate_of_side_a_alone() {
+    let lab = Lab::new();
+    let words = "old old --scenarios full --counter cachegrind --baseline-flag=--cfg=off";
+    expect(&mut lab.ab(words), 0, &["rustc:old against rustc:old --cfg=off"]);
+    let calls = lab.take("compiled");
+    let flagged = |name| builds_of(&calls, name).iter().filter(|it| it.contains("cfg=off")).count();
+    assert_eq!((builds_of(&calls, "tiny").len(), flagged("tiny"), flagged("helper")), (2, 1, 0));
+    let sides = lab.result().sides;
+    assert!(sides[0].flags == ["--cfg=off"] && sides[1].flags.is_empty());
+
+    assert!(!lab.counts_again(&mut lab.ab("old --scenarios full --counter cachegrind")));
+    assert!(lab.counts_again(&mut lab.ab(&words.replace("=off", "=other"))));
+}
+
+#[test]
 fn the_extra_scenarios_each_start_from_the_unedited_source() {
     let lab = Lab::new();
     let result = lab.measure("old --scenarios extra --counter cachegrind");

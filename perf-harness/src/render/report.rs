@@ -23,9 +23,10 @@ pub fn metric_title(result: &RunResult, metric: Metric) -> &'static str {
 
 /// The sides' names, told apart if they are the same.
 pub fn side_labels(result: &RunResult) -> Vec<String> {
-    match &result.sides[..] {
-        [a, b] if a.name == b.name => vec![format!("{} (A)", a.name), format!("{} (B)", b.name)],
-        sides => sides.iter().map(|side| side.name.clone()).collect(),
+    let labels: Vec<_> = result.sides.iter().map(Side::label).collect();
+    match &labels[..] {
+        [a, b] if a == b => vec![format!("{a} (A)"), format!("{b} (B)")],
+        _ => labels,
     }
 }
 

@@ -9,7 +9,7 @@ use object::{Object, ObjectSection};
 use support::{files, process};
 use xshell::{Shell, cmd};
 
-use super::environment;
+use super::{environment, failure};
 use crate::digest;
 use crate::result::Side;
 
@@ -20,6 +20,19 @@ pub struct Compiler {
     /// The real binary, not a proxy or a script.
     pub rustc: PathBuf,
     pub side: Side,
+    /// `side` shows these without their paths.
+    pub(super) flags: Vec<String>,
+}
+
+impl Compiler {
+    /// `flags` go to the measured crate, and make this another side than it is without them.
+    pub fn new(rustc: PathBuf, mut side: Side, flags: &[String]) -> Compiler {
+        if !flags.is_empty() {
+            side.id = digest::of_value(&(&side.id, flags));
+            side.flags = flags.iter().map(|flag| failure::without_paths(flag)).collect();
+        }
+        Compiler { rustc, side, flags: flags.to_vec() }
+    }
 }
 
 /// The target that `rustc` runs on.

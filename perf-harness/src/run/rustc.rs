@@ -53,12 +53,12 @@ pub(super) fn flags<'a>(spec: &BuildSpec<'a>) -> Vec<&'a str> {
     CONTRACT_FLAGS.into_iter().chain(requested_flags(spec)).collect()
 }
 
-/// The benchmark's flags, and the run's.
+/// The benchmark's flags, the run's, and the side's.
 pub(super) fn requested_flags<'a>(spec: &BuildSpec<'a>) -> impl Iterator<Item = &'a str> {
     let own = spec.benchmark().config.cargo_rustc_opts.as_deref().unwrap_or_default();
     own.split_whitespace()
         .chain(spec.options.verify_ich.then_some("-Zincremental-verify-ich"))
-        .chain(spec.options.rustc_flags.iter().map(String::as_str))
+        .chain(spec.options.rustc_flags.iter().chain(&spec.compiler.flags).map(String::as_str))
 }
 
 pub(super) fn build(
