@@ -3,6 +3,7 @@
 mod bench;
 mod churn;
 mod help;
+mod publish;
 mod toolchain;
 
 use std::process::ExitCode;

@@ -24,6 +24,8 @@ named_enum! {
         Headline,
         /// Means, movers and the worst cell of each profile and scenario.
         Summary,
+        /// The same, as `ab` prints it on a terminal.
+        Output,
         /// The geomeans of all metrics.
         Geomeans,
         Cells,
@@ -92,19 +94,23 @@ fn render(
         Kind::Summary => vec![Block::Table(report::by_group(&result()?, metric))],
         Kind::Geomeans => vec![Block::Table(report::geomeans(&result()?))],
         Kind::Cells => vec![Block::Table(report::cells(&result()?, metric))],
+        Kind::Output => {
+            let summary = Block::Table(report::by_group(&result()?, metric));
+            return Ok(format!("```text\n{}```\n", document::to_terminal(&[summary])));
+        }
         Kind::Unimproved => overview::unimproved(result()?, metric),
         Kind::Worst => vec![Block::Table(overview::worst(result()?, metric))],
         Kind::SideBySide => {
             let titled = |name| load(name).map(|(table, result)| (table.title.as_str(), result));
             let results = names.split(',').map(titled).collect::<Result<Vec<_>>>()?;
-            vec![Block::Table(overview::side_by_side(&results, metric))]
+            vec![Block::Table(overview::side_by_side(&results, metric)?)]
         }
         Kind::Histories => vec![Block::Table(report::history_table(&result()?))],
         Kind::Phases => phases::tables(&result()?),
         Kind::Method => vec![report::provenance(&result()?)],
         Kind::Claims => {
             let (table, result) = load(names)?;
-            claims::blocks(judge(tables, table, &[result])?)
+            claims::on_one_screen(judge(tables, table, &[result])?)
         }
         Kind::Chart => {
             let (table, result) = load(names)?;

@@ -41,6 +41,7 @@ fn a_page_with_each_kind_of_figure() {
     let requests = [
         "headline gain",
         "summary gain",
+        "output gain",
         "geomeans gain",
         "cells gain wall-time",
         "unimproved gain",

@@ -4,7 +4,6 @@ mod ab;
 mod explain;
 mod merge;
 mod output;
-mod publish;
 mod report;
 mod reproduce;
 mod saved;
@@ -17,10 +16,10 @@ use clap::Subcommand;
 use perf_harness::limits::UnknownWord;
 use support::note;
 
-use crate::Context;
+use crate::{Context, publish};
 
 /// Where a checkout lists its published tables.
-const TABLES: &str = "results/tables.json";
+pub const TABLES: &str = "results/tables.json";
 /// The exit code with which clap refuses a flag.
 const BAD_USAGE: u8 = 2;
 
@@ -48,7 +47,7 @@ impl Verb {
             Verb::Merge(args) => merge::run(args, context),
             Verb::Explain(args) => explain::run(args, context),
             Verb::Reproduce(args) => reproduce::run(args, context),
-            Verb::Publish(args) => publish::run(args),
+            Verb::Publish(args) => publish::run(args, context),
         };
         match outcome {
             Err(error) if error.is::<UnknownWord>() => {

@@ -2,7 +2,7 @@
 
 pub mod figures;
 mod flags;
-mod record;
+pub mod record;
 mod report;
 
 use std::process::ExitCode;

@@ -8,22 +8,22 @@ use serde::{Deserialize, Serialize};
 use xpy_wrapper::Toolchain;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record {
+pub struct Record {
     /// The arguments of `evergreen`.
-    pub(super) command: Vec<String>,
-    pub(super) rustc: Rustc,
-    pub(super) control: Option<Rustc>,
-    pub(super) summary: Summary,
+    pub command: Vec<String>,
+    pub rustc: Rustc,
+    pub control: Option<Rustc>,
+    pub summary: Summary,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Rustc {
+pub struct Rustc {
     /// As the user named it. The first records hold the binary's path instead.
     #[serde(alias = "path")]
-    pub(super) side: String,
-    pub(super) version: String,
+    pub side: String,
+    pub version: String,
     /// The hash of the patches' changes to the compiler.
-    pub(super) series: Option<String>,
+    pub series: Option<String>,
 }
 
 impl From<&Toolchain> for Rustc {
@@ -34,20 +34,22 @@ impl From<&Toolchain> for Rustc {
 }
 
 impl Record {
-    pub(super) fn save(&self, file: &Path) -> Result<()> {
+    pub fn save(&self, file: &Path) -> Result<()> {
         let json = serde_json::to_string_pretty(self)? + "\n";
         support::files::write_atomically(file, json)
     }
 
+    pub fn load(file: &Path) -> Result<Record> {
+        serde_json::from_str(&support::text::read(file)?)
+            .with_context(|| format!("{} is not a churn summary", file.display()))
+    }
+
     /// The records in a folder, in the order of their names.
-    pub(super) fn load_all(folder: &Path) -> Result<Vec<(String, Record)>> {
+    pub fn load_all(folder: &Path) -> Result<Vec<(String, Record)>> {
         let mut records = Vec::new();
         for path in support::files::list(folder)? {
-            if path.extension().is_some_and(|extension| extension == "json") {
-                let record = serde_json::from_str(&support::text::read(&path)?)
-                    .with_context(|| format!("{} is not a churn summary", path.display()))?;
-                records.push((path.file_stem().unwrap_or_default().display().to_string(), record));
-            }
+            let name = path.file_stem().unwrap_or_default().display().to_string();
+            records.push((name, Record::load(&path)?));
         }
         ensure!(!records.is_empty(), "{} holds no summary; copy one there", folder.display());
         records.sort_by(|a, b| a.0.cmp(&b.0));
@@ -62,9 +64,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_committed_summary_opens_whole() -> Result<()> {
-        let results = Path::new(env!("CARGO_MANIFEST_DIR")).join("results/churn");
-        for folder in support::files::list(&results)? {
+    fn released_and_committed_summaries_open_whole() -> Result<()> {
+        for folder in ["tests/fixtures/churn-0.1.0", "results/churn/long"] {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
             for (name, record) in Record::load_all(&folder)? {
                 let file = folder.join(format!("{name}.json"));
                 let saved: Value = serde_json::from_str(&support::text::read(&file)?)?;

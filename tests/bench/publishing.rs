@@ -6,6 +6,7 @@ use xpy_wrapper::{Series, Side};
 
 use crate::lab::{Lab, expect};
 
+const END: &str = "<!-- /evergreen -->";
 const PAGE: &str = "Before\n<!-- evergreen: headline ours -->\nold\n<!-- /evergreen -->\n\
     <!-- evergreen: chart ours -->\n<!-- /evergreen -->\nAfter\n";
 
@@ -38,9 +39,74 @@ fn lab_with_tables() -> Lab {
 }
 
 #[test]
-fn the_committed_pages_show_the_committed_results() {
-    let mut command = Lab::new().command("publish --check");
-    expect(command.current_dir(env!("CARGO_MANIFEST_DIR")), 0, &[]);
+fn the_committed_pages_show_the_committed_results_of_the_current_series() {
+    // The pages say that these are of release 0.1.0.
+    let of_the_release = ["table part-", "table partition-replay:", "table value-carry"];
+    let lab = Lab::new();
+    let root = env!("CARGO_MANIFEST_DIR");
+    expect(lab.command("publish --check").current_dir(root), 0, &[]);
+    let said = lab.command("publish --check --current").current_dir(root).output().unwrap().stderr;
+    let said = String::from_utf8(said).unwrap();
+    let (_, outdated) = said.split_once("show it:\n").expect(&said);
+    for line in outdated.lines().map(str::trim) {
+        assert!(of_the_release.iter().any(|it| line.starts_with(it)), "outdated: {line}");
+    }
+}
+
+#[test]
+fn what_is_of_another_series_is_named_with_its_remedy() {
+    let lab = Lab::new();
+    let patch = |name: &str, line: &str| {
+        let diff = format!("diff --git a/{name} b/{name}\n--- /dev/null\n+++ b/{name}\n");
+        let text = format!("From 0\n\n---\n{diff}@@ -0,0 +1 @@\n+{line}\n");
+        lab.write(&format!("patches/{name}.patch"), text);
+        Series::load(&lab.path("patches")).unwrap().compiler_hash()
+    };
+    let (first, whole) = (patch("a", "old"), patch("b", "old"));
+    let mut result = lab.measure("old new --scenarios full --counter cachegrind");
+    let tables = [("first", "only:a.patch", first), ("whole", "patched", whole.clone())];
+    let tables = tables.map(|(name, side, series)| {
+        result.sides[1].series = series;
+        lab.write(&format!("results/{name}.json"), result.to_json());
+        json!({"name": name, "title": "", "flags": ["base", side], "results": [format!("{name}.json")]})
+    });
+    lab.write("results/tables.json", json!(tables).to_string());
+    let evidence = json!({"command": "a test", "outcome": "it passes", "series": whole});
+    lab.write("results/evidence/ui.json", evidence.to_string());
+    let mut churn: Value =
+        serde_json::from_str(include_str!("../fixtures/churn-0.1.0/turns.json")).unwrap();
+    churn["rustc"]["series"] = json!(whole);
+    lab.write("results/churn/long/turns.json", churn.to_string());
+    lab.write("results/found/units.json", include_str!("../fixtures/churn-0.1.0/found.json"));
+    let places =
+        ["churn runs churn/long", "churn modes found", "churn catches found", "evidence ui"];
+    lab.write("page.md", places.map(|it| format!("<!-- evergreen: {it} -->\n{END}\n")).concat());
+
+    let publish = || lab.command("publish --current page.md --patches patches");
+    expect(&mut publish(), 0, &[]);
+    let page = lab.read("page.md");
+    for part in ["| turns", "verify-threads", "pass -Ccodegen-units=4", "it passes"] {
+        assert!(page.contains(part), "no `{part}` in:\n{page}");
+    }
+
+    patch("b", "new");
+    let remedies = ["reproduce whole", "xtask long-churn turns", "xtask evidence ui"];
+    expect(&mut publish(), 1, &remedies);
+    let said = String::from_utf8(publish().output().unwrap().stderr).unwrap();
+    assert!(!said.contains("reproduce first"), "{said}");
+    patch("a", "new");
+    expect(&mut publish(), 1, &["reproduce first"]);
+}
+
+#[test]
+fn every_committed_result_belongs_to_a_table() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("results");
+    let tables = Tables::load(&folder.join("tables.json")).unwrap();
+    for file in support::files::list(&folder).unwrap().iter().filter(|path| path.is_file()) {
+        let name = file.file_name().unwrap().to_str().unwrap();
+        let mut listed = tables.tables.iter().flat_map(|table| &table.results);
+        assert!(name == "tables.json" || listed.any(|it| it == name), "delete results/{name}");
+    }
 }
 
 #[test]
@@ -99,37 +165,47 @@ fn the_series_has_every_side_that_a_committed_table_names() {
     }
 }
 
-/// `reproduce` on the committed results, as rows with single spaces.
-fn verdicts(table: &str, results: &[&str]) -> String {
-    let mut command = Lab::new().command(&format!("reproduce {table}"));
-    command.args(results.iter().map(|name| format!("--result=results/{name}.json")));
-    let text = expect(command.current_dir(env!("CARGO_MANIFEST_DIR")), 0, &[]);
-    text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ") + "\n").collect()
-}
-
 #[test]
 fn a_run_of_other_sides_gets_no_verdict() {
-    for other in ["noise", "quick", "part-graph"] {
-        let text = verdicts("partition-replay", &[other]);
-        assert!(text.contains("No verdict on a run of"), "{text}");
-        assert!(text.contains("No claimed gain is confirmed") && !text.contains('%'), "{text}");
+    let lab = lab_with_tables();
+    let judge = "reproduce theirs --result result.json";
+    for (words, sides) in [
+        ("new old", "rustc:new and rustc:old"),
+        ("old new --baseline-flag=-g", "rustc:old -g and rustc:new"),
+    ] {
+        lab.measure(&format!("{words} --scenarios incr-unchanged --counter cachegrind"));
+        let unjudged = &*format!("No verdict on a run of {sides}:");
+        let text = expect(&mut lab.command(judge), 0, &[unjudged, "No claimed gain is confirmed"]);
+        assert!(!text.contains('%'), "{text}");
+        let both = format!("{judge} --result results/ours.json");
+        expect(&mut lab.command(&both), 0, &[unjudged, "confirmed: 1 of 2"]);
     }
-    let both = verdicts("partition-replay", &["noise", "part-partition"]);
-    assert!(
-        both.contains("a run of base and base") && both.contains("confirmed: 1 of 9"),
-        "{both}"
-    );
 }
 
 #[test]
 fn repeated_results_are_joined_and_gains_are_net_of_stock() {
-    let text = verdicts("value-carry", &["part-values", "values-stress"]);
-    for (figure, verdict) in [
-        ("best ctfe-stress-5", "no gain: side A is dearer than stock"),
-        ("best match-stress", "agrees"),
-        ("mean debug incr-unchanged", "not the same cells; better"),
-    ] {
-        let row = text.lines().find(|line| line.starts_with(figure)).unwrap();
-        assert!(row.ends_with(verdict), "{row}");
-    }
+    let lab = lab_with_tables();
+    let save = |file: &str, words: &str, series: Option<&str>| {
+        let mut result = lab.measure(&format!("{words} --counter cachegrind"));
+        for side in &mut result.sides {
+            side.config = Some("opt".to_owned());
+            side.series = series.map(str::to_owned);
+        }
+        if series.is_none() {
+            result.sides[0].name = "base".to_owned();
+        }
+        lab.write(file, result.to_json());
+    };
+    save("warm.json", "old new --scenarios incr-unchanged", Some("patched"));
+    save("cold.json", "old new --scenarios full", Some("patched"));
+    save("stock.json", "new --scenarios incr-unchanged", None);
+
+    let judge = "reproduce theirs --result warm.json";
+    expect(&mut lab.command(judge), 0, &["no verdict: stock was not measured"]);
+    let with_stock = format!("{judge} --result stock.json");
+    let dearer = ["no gain: side A is dearer than stock", "confirmed: 0 of 2"];
+    expect(&mut lab.command(&with_stock), 0, &dearer);
+    let joined = expect(&mut lab.command(&format!("{with_stock} --result cold.json")), 0, &[]);
+    let cold = joined.lines().find(|line| line.contains("mean full")).unwrap();
+    assert!(cold.contains("-48."), "{joined}");
 }

@@ -6,16 +6,23 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
+use support::console::print_line;
 use support::{files, process};
 use xshell::{Shell, cmd};
 
-use crate::{build_evergreen, enter_checkout, run_to_success};
+use crate::{build_evergreen, choose, enter_checkout, run_to_success};
 
 /// The exit code of `evergreen churn` when a warm build differs from a clean one.
 const FOUND_A_DIFFERENCE: u8 = 4;
 
-/// The runs that are made when none is named.
-const LONG_RUNS: &[&str] = &["generated-0", "generated-12", "generated-24", "ui"];
+/// Each long run's name, and its arguments.
+const LONG_RUNS: &[(&str, &str)] = &[
+    ("generated", "generated --histories=108 --faults"),
+    ("ui", "ui --histories=1500 --faults"),
+    // Under threads a real crate's clean builds often disagree, and it takes many to tell.
+    ("crates", "crates --variant=plain,verify --faults"),
+    ("turns", "generated --histories=6 --seed=200 --faults=turn --control=stage0"),
+];
 
 /// The name for stock rustc's own faults, among the planted bugs.
 const STOCK: &str = "stock";
@@ -23,19 +30,23 @@ const STOCK: &str = "stock";
 /// How the name of a bug starts if it leaves out a question of sleeping items. That needs no code.
 const UNASKED: &str = "unasked-";
 
-pub fn long_runs(sh: &Shell, mut runs: Vec<String>) -> Result<ExitCode> {
-    if runs.is_empty() {
-        runs.extend(LONG_RUNS.iter().map(|&run| run.to_owned()));
-    }
-    let arguments = runs.iter().map(|run| long_run_arguments(run)).collect::<Result<Vec<_>>>()?;
+/// How the line starts that is printed for each planted bug that churn finds.
+pub const CAUGHT: &str = "caught: ";
+
+pub fn long_runs(sh: &Shell, names: &[String]) -> Result<ExitCode> {
+    let runs = choose(LONG_RUNS, names)?;
     let target = enter_checkout(sh)?;
     let evergreen = build_evergreen(sh, &target)?;
     let mut differs = false;
-    for (run, arguments) in runs.iter().zip(arguments) {
-        let arguments = arguments.split(' ');
-        let summary = format!("results/churn/long/{run}.json");
-        let out = within_checkout(sh, &target).join("churn").join(run);
-        differs |= churn(sh, &evergreen, arguments, &out, &summary)?;
+    for (name, arguments) in runs {
+        let out = within_checkout(sh, &target).join("churn").join(name);
+        differs |= churn(sh, &evergreen, arguments.split(' '), &out)?;
+        let mut written = files::list(&sh.current_dir().join(out))?;
+        written.retain(|file| file.extension() == Some("json".as_ref()));
+        let newest =
+            written.iter().max_by_key(|file| file.metadata().and_then(|it| it.modified()).ok());
+        let summary = fs::read(newest.context("churn wrote no summary")?)?;
+        sh.write_file(format!("results/churn/long/{name}.json"), summary)?;
     }
     Ok(if differs { FOUND_A_DIFFERENCE.into() } else { ExitCode::SUCCESS })
 }
@@ -43,19 +54,6 @@ pub fn long_runs(sh: &Shell, mut runs: Vec<String>) -> Result<ExitCode> {
 /// Summaries are committed, and name the paths that churn was given.
 fn within_checkout<'a>(sh: &Shell, path: &'a Path) -> &'a Path {
     path.strip_prefix(sh.current_dir()).unwrap_or(path)
-}
-
-fn long_run_arguments(run: &str) -> Result<String> {
-    if let Some(Ok(seed)) = run.strip_prefix("generated-").map(str::parse::<u64>) {
-        return Ok(format!("generated --seed={seed} --faults"));
-    }
-    Ok(String::from(match run {
-        // Under threads a real crate's clean builds often disagree, and it takes many to tell.
-        "crates" => "crates --variant=plain,verify",
-        "ui" => "ui --histories=200",
-        "turns" => "generated --histories=6 --seed=100 --faults=turn --control=stage0",
-        _ => bail!("there is no run `{run}`; choose from: generated-SEED crates ui turns"),
-    }))
 }
 
 /// Shows that churn can find faults, on the series with churn/planted.patch on top.
@@ -84,14 +82,17 @@ pub fn catch_planted_bugs(sh: &Shell, mut chosen: Vec<String>) -> Result<()> {
             STOCK => vec!["--rustc=stage0", "--ignore=leftovers,metadata"],
             _ => vec![&*rustc],
         };
-        let edits = match bug.starts_with(UNASKED) {
-            true => "--profile=check --each-edit",
-            false => "--profile=debug",
+        let edits = match bug.as_str() {
+            // It changes only the body of a function, which a check does not show.
+            "unasked-const-args" => "--profile=debug --each-edit",
+            _ if bug.starts_with(UNASKED) => "--profile=check --each-edit",
+            _ => "--profile=debug",
         };
         let run =
             format!("generated {edits} --variant=plain --jobs=1 --max-failures=1 --shrink=15");
-        let summary = format!("results/churn/caught/{bug}.json");
-        if !churn(sh, &evergreen, run.split(' ').chain(sides), &out.join(&bug), &summary)? {
+        if churn(sh, &evergreen, run.split(' ').chain(sides), &out.join(&bug))? {
+            print_line(format_args!("{CAUGHT}{bug}"))?;
+        } else {
             missed.push(bug);
         }
     }
@@ -132,37 +133,23 @@ fn build_planted_compilers(
     Ok(())
 }
 
-/// Runs churn with its cases in `out`, copies its summary to `summary`, and returns whether it
-/// found a difference.
+/// Runs churn with its cases and its summary in `out`, and returns whether it found a difference.
 fn churn<'a>(
     sh: &Shell,
     evergreen: &Path,
     arguments: impl Iterator<Item = &'a str>,
     out: &Path,
-    summary: &str,
 ) -> Result<bool> {
     let status =
         process::run_in_terminal(cmd!(sh, "{evergreen} churn {arguments...} --out={out}"))?;
     let differs = status.code() == Some(FOUND_A_DIFFERENCE.into());
     ensure!(status.success() || differs, "churn failed ({status})");
-    let mut written = files::list(&sh.current_dir().join(out))?;
-    written.retain(|file| file.extension() == Some("json".as_ref()));
-    let newest =
-        written.iter().max_by_key(|file| file.metadata().and_then(|it| it.modified()).ok());
-    sh.write_file(summary, fs::read(newest.context("churn wrote no summary")?)?)?;
     Ok(differs)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_run_is_named_by_its_source_or_its_seed() {
-        assert!(LONG_RUNS.iter().all(|run| long_run_arguments(run).is_ok()));
-        assert!(long_run_arguments("generated-12").unwrap().starts_with("generated --seed=12 "));
-        assert!(long_run_arguments("generated-../x").is_err());
-    }
 
     #[test]
     fn the_bugs_are_read_from_the_patch() {

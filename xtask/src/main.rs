@@ -2,6 +2,7 @@
 
 mod callgrind;
 mod churn;
+mod evidence;
 mod release;
 mod scaling;
 mod tidy;
@@ -10,7 +11,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf, absolute};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use support::{cargo, interrupt, note, process};
 use xshell::{Cmd, Shell, cmd};
@@ -31,10 +32,15 @@ enum Task {
     },
     /// Make the long churn runs on the built patched compiler, into results/churn/long
     LongChurn {
-        /// generated-SEED, crates, ui or turns [default: three seeds, and ui]
+        /// generated, ui, crates or turns [default: all]
         runs: Vec<String>,
     },
-    /// Fail unless churn catches each planted bug; the summaries go to results/churn/caught
+    /// Run the other checks behind docs/assurance.md, and record each that passes in results/evidence
+    Evidence {
+        /// full, ui, debuginfo, check, tidy, hot-spots, planted, or fuzz-TARGET [default: all]
+        names: Vec<String>,
+    },
+    /// Fail unless churn catches each planted bug
     Planted {
         /// `stock`, or bugs of churn/planted.patch [default: all]
         bugs: Vec<String>,
@@ -73,13 +79,28 @@ fn run(task: Task) -> Result<ExitCode> {
     match task {
         Task::Tidy { tree } => tidy::check(sh, tree.map(absolute).transpose()?)?,
         Task::HotSpots { rustc } => callgrind::check_hot_spots(sh, &rustc)?,
-        Task::LongChurn { runs } => return churn::long_runs(sh, runs),
+        Task::LongChurn { runs } => return churn::long_runs(sh, &runs),
+        Task::Evidence { names } => evidence::record(sh, &names)?,
         Task::Planted { bugs } => churn::catch_planted_bugs(sh, bugs)?,
         Task::Scaling { folder } => scaling::write(&folder)?,
         Task::CacheShare { rustc, arguments } => callgrind::cache_share(sh, &rustc, &arguments)?,
         Task::Release => release::build(sh)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The entries with these names, or all if none is named.
+fn choose<T: Copy>(
+    known: &[(&'static str, T)],
+    names: &[String],
+) -> Result<Vec<(&'static str, T)>> {
+    let find = |name: &String| {
+        known.iter().copied().find(|entry| entry.0 == name).with_context(|| {
+            let known = Vec::from_iter(known.iter().map(|entry| entry.0)).join(" ");
+            format!("there is no `{name}`; choose from: {known}")
+        })
+    };
+    if names.is_empty() { Ok(known.to_vec()) } else { names.iter().map(find).collect() }
 }
 
 /// Moves the shell to the root of the checkout, and returns cargo's target folder.

@@ -24,6 +24,20 @@ pub fn blocks(Judgement { comparisons, differences, unjudged }: Judgement) -> Ve
     blocks
 }
 
+/// [`blocks`], with all that follows the table in one paragraph.
+pub(crate) fn on_one_screen(judgement: Judgement) -> Vec<Block> {
+    let (mut shown, mut sentences) = (Vec::new(), Vec::new());
+    for block in blocks(judgement) {
+        match block {
+            Block::Paragraph(text) => sentences.push(text),
+            Block::List(items) => sentences.push(items.join("; ") + "."),
+            other => shown.push(other),
+        }
+    }
+    shown.push(Block::Paragraph(sentences.join(" ")));
+    shown
+}
+
 fn table(comparisons: &[Comparison]) -> Table {
     let has_net = comparisons.iter().any(|it| it.net.is_some() && it.net != it.measured);
     let has_reasons = comparisons.iter().any(|it| !it.why.is_empty());

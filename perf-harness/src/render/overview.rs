@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::{Result, ensure};
+
 use super::document::{Block, Column, Table};
 use super::report::{self, metric_title};
 use super::units;
@@ -9,13 +11,15 @@ use crate::cell::Scenario;
 use crate::result::RunResult;
 use crate::stats::{self, MOVER_PERCENT, Metric};
 
-const WORST_CELLS: usize = 10;
+const WORST_CELLS: usize = 5;
 
 /// Geomeans, with a row for each titled result and a column for each scenario and profile.
-pub(crate) fn side_by_side(results: &[(&str, RunResult)], metric: Metric) -> Table {
+pub(crate) fn side_by_side(results: &[(&str, RunResult)], metric: Metric) -> Result<Table> {
     let groups = results.iter().flat_map(|(_, result)| stats::groups(result, metric));
     let keys: BTreeSet<_> = groups.map(|group| (group.scenario, group.profile)).collect();
-    let mut columns = ["table", "sides", "metric"].map(Column::text).to_vec();
+    let titles = BTreeSet::from_iter(results.iter().map(|(_, it)| metric_title(it, metric)));
+    ensure!(titles.len() == 1, "these tables are of different counters; show them apart");
+    let mut columns = Vec::from_iter(titles.into_iter().map(Column::text));
     columns.extend(
         keys.iter().map(|(scenario, profile)| Column::number(format!("{scenario} {profile}"))),
     );
@@ -25,11 +29,9 @@ pub(crate) fn side_by_side(results: &[(&str, RunResult)], metric: Metric) -> Tab
             let group = groups.iter().find(|it| (it.scenario, it.profile) == key);
             group.map_or(units::MISSING.to_owned(), report::geomean_with_coverage)
         });
-        let sides = report::title(result);
-        let labels = [title, sides.as_str(), metric_title(result, metric)];
-        labels.map(str::to_owned).into_iter().chain(figures).collect()
+        [(*title).to_owned()].into_iter().chain(figures).collect()
     });
-    Table { columns, rows: rows.collect() }
+    Ok(Table { columns, rows: rows.collect() })
 }
 
 /// The unchanged rebuilds that gain less than [`MOVER_PERCENT`], and how many were measured.
