@@ -52,7 +52,11 @@ fn every_committed_result_opens_whole() {
         let path = entry.unwrap().into_path();
         let is_result = path.extension().is_some_and(|it| it == "json")
             && !path.ends_with("tables.json")
-            && !path.iter().rev().take_while(|it| *it != "results").any(|it| it == "churn");
+            && !path
+                .iter()
+                .rev()
+                .take_while(|it| *it != "results")
+                .any(|it| it == "churn" || it == "evidence");
         if is_result {
             let saved: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
             let read = serde_json::to_value(RunResult::load(&path).unwrap()).unwrap();

@@ -48,8 +48,10 @@ impl Record {
     pub fn load_all(folder: &Path) -> Result<Vec<(String, Record)>> {
         let mut records = Vec::new();
         for path in support::files::list(folder)? {
-            let name = path.file_stem().unwrap_or_default().display().to_string();
-            records.push((name, Record::load(&path)?));
+            if path.extension().is_some_and(|extension| extension == "json") {
+                let name = path.file_stem().unwrap_or_default().display().to_string();
+                records.push((name, Record::load(&path)?));
+            }
         }
         ensure!(!records.is_empty(), "{} holds no summary; copy one there", folder.display());
         records.sort_by(|a, b| a.0.cmp(&b.0));

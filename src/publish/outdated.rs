@@ -37,7 +37,10 @@ pub(super) fn find(
     }
 
     let series = hash_of(&Side::Patched)?;
-    let records_in = |folder: &Path| files::list(folder).unwrap_or_default();
+    let records_in = |folder: &Path| {
+        let all = files::list(folder).unwrap_or_default().into_iter();
+        all.filter(|file| file.extension() == Some("json".as_ref()))
+    };
     let name_of = |file: &Path| file.file_stem().unwrap_or_default().display().to_string();
     for file in records_in(churn) {
         if Record::load(&file)?.rustc.series != series {
