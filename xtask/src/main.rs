@@ -122,3 +122,17 @@ fn run_to_success(command: Cmd) -> Result<()> {
     ensure!(status.success(), "`{shown}` failed ({status})");
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_choose_their_entries_and_an_unknown_one_is_refused() {
+        let known = [("a", 1), ("b", 2)];
+        assert_eq!(choose(&known, &[]).unwrap(), known);
+        assert_eq!(choose(&known, &["b".into()]).unwrap(), [("b", 2)]);
+        let error = choose(&known, &["b".into(), "a-../x".into()]).unwrap_err();
+        assert_eq!(error.to_string(), "there is no `a-../x`; choose from: a b");
+    }
+}
