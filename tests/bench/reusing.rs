@@ -90,3 +90,21 @@ fn a_saved_count_of_rustc_perfs_benchmark_needs_no_build_but_the_same_llvm_and_c
     lab.write("home/config.toml", "profile.dev.overflow-checks = false");
     assert_eq!(builds("first-release.json"), 1);
 }
+
+#[test]
+fn a_saved_count_goes_with_the_files_that_its_flags_name() {
+    for option in ["--rustc-flag", "--baseline-flag"] {
+        let lab = Lab::with_library("");
+        lab.write("arguments", "--cfg=one");
+        let counts_again = |words: &str| {
+            let mut ab = lab.ab(&format!("new {ONE_BUILD} {words}"));
+            ab.arg(format!("{option}=@{}", lab.path("arguments").display()));
+            lab.counts_again(&mut ab)
+        };
+        assert!(counts_again("-o saved.json"));
+        std::fs::remove_dir_all(lab.path("cache")).unwrap();
+        assert!(!counts_again("--reuse saved.json"), "{option}");
+        lab.write("arguments", "--cfg=another");
+        assert!(counts_again("--reuse saved.json"), "{option}");
+    }
+}

@@ -13,7 +13,7 @@ use serde_json::Value;
 use support::process;
 use xshell::cmd;
 
-use super::{Options, failure, inputs};
+use super::{Compiler, Options, failure, inputs};
 use crate::benchmark::Benchmark;
 
 pub(super) type Variables = BTreeMap<OsString, OsString>;
@@ -82,7 +82,7 @@ pub(super) struct Environment {
 }
 
 impl Environment {
-    pub fn of(benchmark: &Benchmark, options: &Options) -> Result<Environment> {
+    pub fn of(benchmark: &Benchmark, options: &Options, sides: &[Compiler]) -> Result<Environment> {
         const STEERING: &[&str] = &[
             "CARGO_BUILD_",
             "CARGO_ENCODED_RUSTFLAGS",
@@ -123,9 +123,14 @@ impl Environment {
                 if has_flags { format!("{name} ({})", without_values(&words)) } else { name };
             *settings.entry(name).or_insert_with(String::new) += &value_with_files;
         }
-        let files = inputs::named_files(&options.rustc_flags, &benchmark.root);
-        if !files.is_empty() {
-            settings.insert("files of --rustc-flag".to_owned(), files.join(" "));
+        let baseline_flags = Vec::from_iter(sides.iter().flat_map(|side| side.flags.clone()));
+        for (option, flags) in
+            [("--rustc-flag", &options.rustc_flags), ("--baseline-flag", &baseline_flags)]
+        {
+            let files = inputs::named_files(flags, &benchmark.root);
+            if !files.is_empty() {
+                settings.insert(format!("files of {option}"), files.join(" "));
+            }
         }
         Ok(Environment { variables, dir, settings })
     }

@@ -156,7 +156,8 @@ fn measure_all(
     for Group { benchmark, .. } in &plan.groups {
         if !benchmarks.contains_key(&benchmark.name) {
             let source = Source::read(&options.shell.get(), benchmark, &cache_dir, work_dir)?;
-            benchmarks.insert(&benchmark.name, (source, Environment::of(benchmark, options)?));
+            let environment = Environment::of(benchmark, options, compilers)?;
+            benchmarks.insert(&benchmark.name, (source, environment));
         }
     }
     let mut specs = Vec::new();
