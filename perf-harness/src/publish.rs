@@ -103,7 +103,7 @@ fn render(
         Kind::SideBySide => {
             let titled = |name| load(name).map(|(table, result)| (table.title.as_str(), result));
             let results = names.split(',').map(titled).collect::<Result<Vec<_>>>()?;
-            vec![Block::Table(overview::side_by_side(&results, metric)?)]
+            vec![Block::Table(overview::side_by_side(&results, metric))]
         }
         Kind::Histories => vec![Block::Table(report::history_table(&result()?))],
         Kind::Phases => phases::tables(&result()?),

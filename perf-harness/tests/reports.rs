@@ -1,6 +1,7 @@
 //! Every form of report, made from one fixture. `UPDATE_EXPECT=1` rewrites the snapshots.
 
 use expect_test::expect_file;
+use perf_harness::counter::Counter;
 use perf_harness::limits::Limit;
 use perf_harness::publish;
 use perf_harness::render::Report;
@@ -32,11 +33,14 @@ fn a_page_with_each_kind_of_figure() {
     let mut reversed = fixture();
     reversed.sides.reverse();
     reversed.cells.iter_mut().for_each(|cell| cell.sides.reverse());
-    let tables = [("gain", fixture()), ("loss", reversed)].map(|(name, result)| {
-        let file = format!("{name}.json");
-        write(&file, result.to_json());
-        json!({"name": name, "title": format!("A {name}"), "flags": [], "results": [file]})
-    });
+    let mut counted = fixture();
+    counted.conditions.counter = Counter::Perf;
+    let tables =
+        [("gain", fixture()), ("loss", reversed), ("count", counted)].map(|(name, result)| {
+            let file = format!("{name}.json");
+            write(&file, result.to_json());
+            json!({"name": name, "title": format!("A {name}"), "flags": [], "results": [file]})
+        });
     write("tables.json", json!(tables).to_string());
     let requests = [
         "headline gain",
@@ -48,6 +52,7 @@ fn a_page_with_each_kind_of_figure() {
         "unimproved loss",
         "worst gain",
         "side-by-side gain,loss",
+        "side-by-side gain,count",
         "histories gain",
         "method gain",
         "claims gain",

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
-
 use super::document::{Block, Column, Table};
 use super::report::{self, metric_title};
 use super::units;
@@ -14,12 +12,12 @@ use crate::stats::{self, MOVER_PERCENT, Metric};
 const WORST_CELLS: usize = 5;
 
 /// Geomeans, with a row for each titled result and a column for each scenario and profile.
-pub(crate) fn side_by_side(results: &[(&str, RunResult)], metric: Metric) -> Result<Table> {
+pub(crate) fn side_by_side(results: &[(&str, RunResult)], metric: Metric) -> Table {
     let groups = results.iter().flat_map(|(_, result)| stats::groups(result, metric));
     let keys: BTreeSet<_> = groups.map(|group| (group.scenario, group.profile)).collect();
-    let titles = BTreeSet::from_iter(results.iter().map(|(_, it)| metric_title(it, metric)));
-    ensure!(titles.len() == 1, "these tables are of different counters; show them apart");
-    let mut columns = Vec::from_iter(titles.into_iter().map(Column::text));
+    let counters = BTreeSet::from_iter(results.iter().map(|(_, it)| metric_title(it, metric)));
+    let shared = counters.first().filter(|_| counters.len() == 1);
+    let mut columns = vec![Column::text(*shared.unwrap_or(&"table"))];
     columns.extend(
         keys.iter().map(|(scenario, profile)| Column::number(format!("{scenario} {profile}"))),
     );
@@ -29,9 +27,13 @@ pub(crate) fn side_by_side(results: &[(&str, RunResult)], metric: Metric) -> Res
             let group = groups.iter().find(|it| (it.scenario, it.profile) == key);
             group.map_or(units::MISSING.to_owned(), report::geomean_with_coverage)
         });
-        [(*title).to_owned()].into_iter().chain(figures).collect()
+        let title = match shared {
+            Some(_) => (*title).to_owned(),
+            None => format!("{title} ({})", metric_title(result, metric)),
+        };
+        [title].into_iter().chain(figures).collect()
     });
-    Ok(Table { columns, rows: rows.collect() })
+    Table { columns, rows: rows.collect() }
 }
 
 /// The unchanged rebuilds that gain less than [`MOVER_PERCENT`], and how many were measured.
