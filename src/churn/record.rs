@@ -47,11 +47,9 @@ impl Record {
     /// The records in a folder, in the order of their names.
     pub fn load_all(folder: &Path) -> Result<Vec<(String, Record)>> {
         let mut records = Vec::new();
-        for path in support::files::list(folder)? {
-            if path.extension().is_some_and(|extension| extension == "json") {
-                let name = path.file_stem().unwrap_or_default().display().to_string();
-                records.push((name, Record::load(&path)?));
-            }
+        for path in support::files::list_with_extension(folder, "json")? {
+            let name = path.file_stem().unwrap_or_default().display().to_string();
+            records.push((name, Record::load(&path)?));
         }
         ensure!(!records.is_empty(), "{} holds no summary; copy one there", folder.display());
         records.sort_by(|a, b| a.0.cmp(&b.0));

@@ -37,10 +37,7 @@ pub(super) fn find(
     }
 
     let series = hash_of(&Side::Patched)?;
-    let records_in = |folder: &Path| {
-        let all = files::list(folder).unwrap_or_default().into_iter();
-        all.filter(|file| file.extension() == Some("json".as_ref()))
-    };
+    let records_in = |folder| files::list_with_extension(folder, "json").unwrap_or_default();
     let name_of = |file: &Path| file.file_stem().unwrap_or_default().display().to_string();
     for file in records_in(churn) {
         if Record::load(&file)?.rustc.series != series {

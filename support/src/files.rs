@@ -57,6 +57,13 @@ pub fn list(dir: &Path) -> Result<Vec<PathBuf>> {
     Ok(entries)
 }
 
+/// The entries of a folder that have this extension, sorted.
+pub fn list_with_extension(dir: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut entries = list(dir)?;
+    entries.retain(|entry| entry.extension() == Some(extension.as_ref()));
+    Ok(entries)
+}
+
 /// Removes a file, a link or a folder, if there is one.
 pub fn remove(path: &Path) -> Result<()> {
     let is_folder = path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());

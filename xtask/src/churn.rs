@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use support::console::print_line;
 use support::{files, process};
@@ -41,8 +41,7 @@ pub fn long_runs(sh: &Shell, names: &[String]) -> Result<ExitCode> {
     for (name, arguments) in runs {
         let out = within_checkout(sh, &target).join("churn").join(name);
         differs |= churn(sh, &evergreen, arguments.split(' '), &out)?;
-        let mut written = files::list(&sh.current_dir().join(out))?;
-        written.retain(|file| file.extension() == Some("json".as_ref()));
+        let written = files::list_with_extension(&sh.current_dir().join(out), "json")?;
         let newest =
             written.iter().max_by_key(|file| file.metadata().and_then(|it| it.modified()).ok());
         let summary = fs::read(newest.context("churn wrote no summary")?)?;
@@ -57,17 +56,12 @@ fn within_checkout<'a>(sh: &Shell, path: &'a Path) -> &'a Path {
 }
 
 /// Shows that churn can find faults, on the series with churn/planted.patch on top.
-pub fn catch_planted_bugs(sh: &Shell, mut chosen: Vec<String>) -> Result<()> {
+pub fn catch_planted_bugs(sh: &Shell, names: &[String]) -> Result<()> {
     let target = enter_checkout(sh)?;
     let patch = sh.read_file("churn/planted.patch")?;
     let planted = planted_bugs(&patch);
-    let known: Vec<_> = [STOCK].into_iter().chain(planted.iter().copied()).collect();
-    if let Some(bug) = chosen.iter().find(|bug| !known.contains(&bug.as_str())) {
-        bail!("there is no bug `{bug}`; choose from: {}", known.join(" "));
-    }
-    if chosen.is_empty() {
-        chosen.extend(known.iter().map(|&bug| bug.to_owned()));
-    }
+    let known = Vec::from_iter([STOCK].iter().chain(&planted).map(|&bug| (bug, ())));
+    let chosen = Vec::from_iter(choose(&known, names)?.into_iter().map(|(bug, ())| bug));
     let (evergreen, out) = (build_evergreen(sh, &target)?, target.join("planted"));
     if chosen != [STOCK] {
         build_planted_compilers(sh, &evergreen, &planted, &out)?;
@@ -76,13 +70,13 @@ pub fn catch_planted_bugs(sh: &Shell, mut chosen: Vec<String>) -> Result<()> {
     let out = within_checkout(sh, &out);
     let mut missed = Vec::new();
     for bug in chosen {
-        let rustc = format!("--rustc={}", out.join("bin").join(&bug).display());
-        let sides = match bug.as_str() {
+        let rustc = format!("--rustc={}", out.join("bin").join(bug).display());
+        let sides = match bug {
             // Stock differs in these ways in any history, which would show nothing of the edits.
             STOCK => vec!["--rustc=stage0", "--ignore=leftovers,metadata"],
             _ => vec![&*rustc],
         };
-        let edits = match bug.as_str() {
+        let edits = match bug {
             // It changes only the body of a function, which a check does not show.
             "unasked-const-args" => "--profile=debug --each-edit",
             _ if bug.starts_with(UNASKED) => "--profile=check --each-edit",
@@ -90,7 +84,7 @@ pub fn catch_planted_bugs(sh: &Shell, mut chosen: Vec<String>) -> Result<()> {
         };
         let run =
             format!("generated {edits} --variant=plain --jobs=1 --max-failures=1 --shrink=15");
-        if churn(sh, &evergreen, run.split(' ').chain(sides), &out.join(&bug))? {
+        if churn(sh, &evergreen, run.split(' ').chain(sides), &out.join(bug))? {
             print_line(format_args!("{CAUGHT}{bug}"))?;
         } else {
             missed.push(bug);

@@ -81,7 +81,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::HotSpots { rustc } => callgrind::check_hot_spots(sh, &rustc)?,
         Task::LongChurn { runs } => return churn::long_runs(sh, &runs),
         Task::Evidence { names } => evidence::record(sh, &names)?,
-        Task::Planted { bugs } => churn::catch_planted_bugs(sh, bugs)?,
+        Task::Planted { bugs } => churn::catch_planted_bugs(sh, &bugs)?,
         Task::Scaling { folder } => scaling::write(&folder)?,
         Task::CacheShare { rustc, arguments } => callgrind::cache_share(sh, &rustc, &arguments)?,
         Task::Release => release::build(sh)?,
@@ -90,10 +90,7 @@ fn run(task: Task) -> Result<ExitCode> {
 }
 
 /// The entries with these names, or all if none is named.
-fn choose<T: Copy>(
-    known: &[(&'static str, T)],
-    names: &[String],
-) -> Result<Vec<(&'static str, T)>> {
+fn choose<'a, T: Copy>(known: &[(&'a str, T)], names: &[String]) -> Result<Vec<(&'a str, T)>> {
     let find = |name: &String| {
         known.iter().copied().find(|entry| entry.0 == name).with_context(|| {
             let known = Vec::from_iter(known.iter().map(|entry| entry.0)).join(" ");
