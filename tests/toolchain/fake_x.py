@@ -36,6 +36,7 @@ assert "RUSTFLAGS" not in os.environ and "CARGO_MANIFEST_DIR" not in os.environ
 assert "miri" not in pathlib.Path("Cargo.toml").read_text()
 assert not pathlib.Path("vendor").exists()
 config = pathlib.Path(args[args.index("--config") + 1]).read_text(encoding="utf-8")
+assert "\nbuild-stage = 1\n" in config and "\ntest-stage = 1\n" in config
 if "\ncargo = " not in config:
     download("stage0")
     script(host_dir / "stage0/bin/cargo", 'echo "cargo $1 $5" >> "$FAKE_CALLS"')

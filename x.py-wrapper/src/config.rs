@@ -83,6 +83,10 @@ impl BuildConfig {
             let section = toml.entry(section).or_insert(table());
             section.as_table_mut().expect("a section is a table").set_dotted(false);
         }
+        // In a source tarball, these default to a second build of the whole compiler.
+        for key in ["build-stage", "doc-stage", "test-stage"] {
+            toml["build"][key] = value(1);
+        }
         if let Some(stage0) = &dependencies.stage0 {
             toml["build"]["rustc"] = path_value(&stage0.rustc)?;
             toml["build"]["cargo"] = path_value(&stage0.cargo)?;
