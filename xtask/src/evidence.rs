@@ -23,8 +23,8 @@ const fn check(command: &'static str, outcome: fn(&str) -> Result<String>) -> Ch
     Check { command, outcome }
 }
 
-const DEBUGINFO: &str = "evergreen x test tests/debuginfo --force-rerun --set build.gdb=discover \
-                         --compiletest-rustc-args=-Cincremental=DIR";
+const DEBUGINFO: &str = "evergreen x test tests/debuginfo --stage 1 --force-rerun \
+                         --set build.gdb=discover --compiletest-rustc-args=-Cincremental=DIR";
 
 /// `planted` is last, since it leaves another compiler in the build folder.
 const CHECKS: &[(&str, Check)] = &[
