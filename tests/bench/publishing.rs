@@ -40,17 +40,8 @@ fn lab_with_tables() -> Lab {
 
 #[test]
 fn the_committed_pages_show_the_committed_results_of_the_current_series() {
-    // The pages say that these are of release 0.1.0.
-    let of_the_release = ["table part-", "table partition-replay:", "table value-carry"];
-    let lab = Lab::new();
     let root = env!("CARGO_MANIFEST_DIR");
-    expect(lab.command("publish --check").current_dir(root), 0, &[]);
-    let said = lab.command("publish --check --current").current_dir(root).output().unwrap().stderr;
-    let said = String::from_utf8(said).unwrap();
-    let (_, outdated) = said.split_once("show it:\n").expect(&said);
-    for line in outdated.lines().map(str::trim) {
-        assert!(of_the_release.iter().any(|it| line.starts_with(it)), "outdated: {line}");
-    }
+    expect(Lab::new().command("publish --check --current").current_dir(root), 0, &[]);
 }
 
 #[test]
