@@ -124,12 +124,17 @@ fn a_hangup_under_nohup_ends_nothing() {
     let lab = Lab::new();
     lab.write("hook", "kill -HUP $PPID $$");
     let ab = lab.ab(ONE_BUILD);
-    let mut nohup = Command::new("nohup");
-    nohup.arg(ab.get_program()).args(ab.get_args()).current_dir(lab.path(""));
-    nohup.envs(ab.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    expect(&mut nohup, 0, &[]);
+    let with_hangups = |treatment: &str| {
+        let mut env = Command::new("env");
+        env.arg(format!("--{treatment}-signal=HUP")).arg(ab.get_program()).args(ab.get_args());
+        env.envs(ab.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        env.current_dir(lab.path(""));
+        env
+    };
+    expect(&mut with_hangups("ignore"), 0, &[]);
     assert_eq!(counts(&lab.result(), 0), [Some(OLD + 5)]);
-    expect(lab.ab(ONE_BUILD).arg("--redo"), 129, &["interrupted"]);
+    // The tests themselves may be under nohup.
+    expect(with_hangups("default").arg("--redo"), 129, &["interrupted"]);
 }
 
 #[test]
