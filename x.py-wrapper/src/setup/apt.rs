@@ -106,11 +106,8 @@ impl<'a> Apt<'a> {
 
     /// Unpacks every package in `folder`, running none of their scripts.
     pub fn unpack(&self, folder: &Path, destination: &Path) -> Result<()> {
-        for item in fs::read_dir(folder)? {
-            let package = item?.path();
-            if package.extension().is_some_and(|extension| extension == "deb") {
-                self.task.run(cmd!(self.sh, "dpkg-deb --extract {package} {destination}"))?;
-            }
+        for package in support::files::list_with_extension(folder, "deb")? {
+            self.task.run(cmd!(self.sh, "dpkg-deb --extract {package} {destination}"))?;
         }
         Ok(())
     }
