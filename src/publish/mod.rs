@@ -2,14 +2,16 @@
 
 mod evidence;
 mod outdated;
+mod regrouped;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use perf_harness::publish;
 use perf_harness::tables::Tables;
 use support::{files, note};
+use xpy_wrapper::Side;
 
 use crate::Context;
 use crate::bench::TABLES;
@@ -29,6 +31,10 @@ pub struct Args {
     /// Also fail if a result or a piece of evidence is not of the series as it is now
     #[arg(long)]
     current: bool,
+    /// First count what was made with this series, such as git:HEAD, as of the present one, if
+    /// both give the compiler the same source
+    #[arg(long, value_name = "SIDE", conflicts_with = "check")]
+    same_source_as: Option<Side>,
     /// The list of tables. Their results are beside it
     #[arg(long, value_name = "FILE", default_value = TABLES)]
     tables: PathBuf,
@@ -37,6 +43,12 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let tables = Tables::load(&args.tables)?;
     let [churn, evidence] = [LONG_CHURN, EVIDENCE].map(|name| args.tables.with_file_name(name));
+    if let Some(earlier) = &args.same_source_as {
+        let results = tables.tables.iter().flat_map(|table| &table.results);
+        let results = results.map(|name| args.tables.with_file_name(name));
+        let records = results.chain(records_in(&churn)).chain(records_in(&evidence));
+        regrouped::adopt(earlier, records, &context.toolchains)?;
+    }
     let other = |words: &[&str]| match words {
         ["churn", kind, folder] => {
             Some(crate::churn::figures::render(kind, &args.tables.with_file_name(folder)))
@@ -72,4 +84,9 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         );
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A folder that is missing has no records.
+fn records_in(folder: &Path) -> Vec<PathBuf> {
+    files::list_with_extension(folder, "json").unwrap_or_default()
 }

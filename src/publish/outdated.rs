@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use perf_harness::tables::Tables;
-use support::files;
 use xpy_wrapper::{Side, ToolchainManager};
 
 use super::evidence::Evidence;
+use super::records_in;
 use crate::churn::record::Record;
 
 /// A line for each outdated table, churn run and piece of evidence, with the command that renews it.
@@ -37,7 +37,6 @@ pub(super) fn find(
     }
 
     let series = hash_of(&Side::Patched)?;
-    let records_in = |folder| files::list_with_extension(folder, "json").unwrap_or_default();
     let name_of = |file: &Path| file.file_stem().unwrap_or_default().display().to_string();
     for file in records_in(churn) {
         if Record::load(&file)?.rustc.series != series {

@@ -6,6 +6,7 @@ mod doctor;
 mod downloading;
 mod interruptions;
 mod linking;
+mod regrouping;
 mod repository;
 mod sandbox;
 mod sides;

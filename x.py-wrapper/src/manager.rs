@@ -173,6 +173,14 @@ impl ToolchainManager {
         ))
     }
 
+    /// A file that can affect the compiler and that two sides leave different, if there is one.
+    pub fn compiler_difference(&self, a: &Side, b: &Side) -> Result<Option<PathBuf>> {
+        let (a, b, source) = (self.series_of(a)?, self.series_of(b)?, self.source()?);
+        let a = a.compiler_changes(&self.sh, &source)?;
+        let b = b.compiler_changes(&self.sh, &source)?;
+        Ok(a.keys().chain(b.keys()).find(|&path| a.get(path) != b.get(path)).cloned())
+    }
+
     /// Runs x.py on a side's tree, on the user's terminal.
     pub fn x(&self, side: &Side, args: &[OsString]) -> Result<ExitStatus> {
         let series = self.series_of(side)?;

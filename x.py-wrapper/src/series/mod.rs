@@ -156,6 +156,17 @@ impl Series {
         self.paths().into_iter().map(|p| Ok((p.to_owned(), Entry::read(&tree.join(p))?))).collect()
     }
 
+    /// The part of the [outcome](Self::outcome) that can affect the compiler and is not as it was.
+    pub(crate) fn compiler_changes(&self, sh: &Shell, source: &Path) -> Result<Snapshot> {
+        let mut changes = Snapshot::new();
+        for (path, entry) in self.outcome(sh, source)? {
+            if affects_compiler(&path) && entry != Entry::read(&source.join(&path))? {
+                changes.insert(path, entry);
+            }
+        }
+        Ok(changes)
+    }
+
     /// The contents of a folder that the series creates, which takes no source to work out.
     pub(crate) fn added_folder(&self, sh: &Shell, folder: &str) -> Result<Snapshot> {
         let scratch = tempfile::tempdir()?;
