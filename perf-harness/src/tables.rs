@@ -107,10 +107,15 @@ impl Tables {
             .with_context(|| format!("cannot join the results of the table `{}`", table.name))
     }
 
+    /// The result files of all tables, each once.
+    pub fn result_files(&self) -> impl Iterator<Item = PathBuf> {
+        let files: BTreeSet<_> = self.tables.iter().flat_map(|table| &table.results).collect();
+        files.into_iter().map(|file| self.dir.join(file))
+    }
+
     /// The committed results of all tables.
     pub(crate) fn results(&self) -> Result<Vec<RunResult>> {
-        let files: BTreeSet<_> = self.tables.iter().flat_map(|table| &table.results).collect();
-        files.into_iter().map(|file| RunResult::load(&self.dir.join(file))).collect()
+        self.result_files().map(|file| RunResult::load(&file)).collect()
     }
 }
 

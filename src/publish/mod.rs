@@ -44,9 +44,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let tables = Tables::load(&args.tables)?;
     let [churn, evidence] = [LONG_CHURN, EVIDENCE].map(|name| args.tables.with_file_name(name));
     if let Some(earlier) = &args.same_source_as {
-        let results = tables.tables.iter().flat_map(|table| &table.results);
-        let results = results.map(|name| args.tables.with_file_name(name));
-        let records = results.chain(records_in(&churn)).chain(records_in(&evidence));
+        let records = tables.result_files().chain(records_in(&churn)).chain(records_in(&evidence));
         regrouped::adopt(earlier, records, &context.toolchains)?;
     }
     let other = |words: &[&str]| match words {
