@@ -108,6 +108,7 @@ fn assemble(sh: &Shell, cargo: &Path, lock: &str, scratch: &Path, to: &Path) -> 
     let manifest = scratch.join("Cargo.toml");
     let package = "[package]\nname = \"seed\"\nedition = \"2021\"\n[workspace]\n";
     fs_err::write(&manifest, format!("{package}[dependencies]\n{wanted}"))?;
+    fs_err::write(scratch.join("Cargo.lock"), as_published(lock)?)?;
     files::write_atomically(&scratch.join("src/lib.rs"), "")?;
     let vendor = scratch.join("vendor");
     let download = cmd!(
@@ -129,6 +130,18 @@ fn assemble(sh: &Shell, cargo: &Path, lock: &str, scratch: &Path, to: &Path) -> 
     Ok(fs_err::write(to.join("Cargo.lock"), lock)?)
 }
 
+/// The lock file with its members back in the registry. cargo takes a yanked version only if a lock
+/// file has it.
+fn as_published(lock: &str) -> Result<String> {
+    let mut lock: DocumentMut = lock.parse()?;
+    let packages = lock["package"].as_array_of_tables_mut().context("it lists no package")?;
+    let registry = packages.iter().find_map(|package| package.get("source").cloned());
+    for package in packages.iter_mut() {
+        package.entry("source").or_insert(registry.clone().unwrap_or_default());
+    }
+    Ok(lock.to_string())
+}
+
 /// A published manifest without its tests and their dependencies, and what only a root may have.
 fn as_member(manifest: &str) -> Result<String> {
     let mut manifest: DocumentMut = manifest.parse()?;
@@ -145,6 +158,8 @@ fn as_member(manifest: &str) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
+    use sha2::{Digest, Sha256};
+
     use super::*;
 
     #[test]
@@ -154,6 +169,33 @@ mod tests {
             assert!((10..=40).contains(&members.len()), "{}", family.name);
             assert!(members.iter().any(|(name, _)| name == family.edited), "{}", family.name);
         }
+    }
+
+    #[test]
+    fn a_member_that_has_been_yanked_is_still_assembled() {
+        let (sh, dir) = (Shell::new().unwrap(), tempfile::tempdir().unwrap());
+        sh.change_dir(dir.path());
+        let manifest = "[package]\nname = \"gone\"\nversion = \"1.0.0\"\n";
+        sh.write_file("gone-1.0.0/Cargo.toml", manifest).unwrap();
+        sh.write_file("gone-1.0.0/src/lib.rs", "// withdrawn").unwrap();
+        sh.create_dir("registry").unwrap();
+        cmd!(sh, "tar czf registry/gone-1.0.0.crate gone-1.0.0").run().unwrap();
+        let sum = Sha256::digest(sh.read_binary_file("registry/gone-1.0.0.crate").unwrap());
+        let entry = serde_json::json!({
+            "name": "gone", "vers": "1.0.0", "deps": [], "features": {}, "cksum": format!("{sum:x}"),
+            "yanked": true,
+        });
+        sh.write_file("registry/index/go/ne/gone", entry.to_string()).unwrap();
+        let config = "source.crates-io.replace-with = 'it'\nsource.it.local-registry = 'registry'";
+        sh.write_file("home/config.toml", config).unwrap();
+        sh.set_var("CARGO_HOME", dir.path().join("home"));
+
+        let source = FAMILIES[0].lock.lines().find(|line| line.starts_with("source")).unwrap();
+        let package = |name| format!("[[package]]\nname = \"{name}\"\nversion = \"1.0.0\"\n");
+        let lock = format!("version = 4\n{}{}{source}\n", package("gone"), package("other"));
+        let (scratch, to) = (sh.create_dir("scratch").unwrap(), dir.path().join("workspace"));
+        assemble(&sh, Path::new(env!("CARGO")), &lock, &scratch, &to).unwrap();
+        assert_eq!(text::read(&to.join("crates/gone/src/lib.rs")).unwrap(), "// withdrawn");
     }
 
     #[test]
