@@ -138,7 +138,7 @@ fn cache(toolchains: &ToolchainManager) -> Result<String> {
     let root = toolchains.cache.root();
     xpy::check_buildable(root)?;
     let free = files::free_space(root).context("cannot tell how much space is free")? >> 30;
-    let needed = if toolchains.config == BuildConfig::Opt { 7 } else { 13 };
+    let needed = if toolchains.config == BuildConfig::Opt { 11 } else { 13 };
     let started = toolchains.cache.build_dir(BuildDirKind::Compiler(toolchains.config)).exists();
     ensure!(
         free >= needed || (started && free > 0),
