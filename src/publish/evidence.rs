@@ -13,6 +13,8 @@ pub(super) struct Evidence {
     outcome: String,
     /// The hash of the patches' changes to the compiler.
     pub(super) series: Option<String>,
+    /// The hash of the topics, if the command compiled each of them alone.
+    pub(super) topics: Option<String>,
 }
 
 impl Evidence {

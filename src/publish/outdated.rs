@@ -43,8 +43,10 @@ pub(super) fn find(
             outdated.push(format!("churn {0}: cargo xtask long-churn {0}", name_of(&file)));
         }
     }
+    let topics = toolchains.series_of(&Side::Patched)?.topics_hash()?;
     for file in records_in(evidence) {
-        if Evidence::load(&file)?.series != series {
+        let record = Evidence::load(&file)?;
+        if record.series != series || record.topics.is_some_and(|it| it != topics) {
             outdated.push(format!("evidence {0}: cargo xtask evidence {0}", name_of(&file)));
         }
     }

@@ -90,6 +90,35 @@ fn what_is_of_another_series_is_named_with_its_remedy() {
 }
 
 #[test]
+fn a_check_of_the_topics_is_outdated_by_a_change_of_trailers() {
+    let lab = Lab::new();
+    let patch = |name: &str, trailers: &str| {
+        let diff = format!("diff --git a/{name} b/{name}\n--- /dev/null\n+++ b/{name}\n");
+        let message = format!("From 0\nSubject: Add {name}\n\nTopic: {name}\n{trailers}");
+        lab.write(
+            &format!("patches/{name}.patch"),
+            format!("{message}---\n{diff}@@ -0,0 +1 @@\n+x\n"),
+        );
+    };
+    patch("a", "");
+    patch("b", "Needs: Add a\n");
+    let series = Series::load(&lab.path("patches")).unwrap();
+    let mut record = json!({"command": "", "outcome": "", "series": series.compiler_hash()});
+    lab.write("results/evidence/ui.json", record.to_string());
+    record["topics"] = json!(series.topics_hash().unwrap());
+    lab.write("results/evidence/check.json", record.to_string());
+    lab.write("results/tables.json", "[]");
+    lab.write("page.md", format!("<!-- evergreen: evidence ui check -->\n{END}\n"));
+
+    let publish = || lab.command("publish --current page.md --patches patches");
+    expect(&mut publish(), 0, &[]);
+    patch("b", "");
+    expect(&mut publish(), 1, &["xtask evidence check"]);
+    let said = String::from_utf8(publish().output().unwrap().stderr).unwrap();
+    assert!(!said.contains("evidence ui"), "{said}");
+}
+
+#[test]
 fn every_committed_result_belongs_to_a_table() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("results");
     let tables = Tables::load(&folder.join("tables.json")).unwrap();

@@ -23,6 +23,7 @@ const fn check(command: &'static str, outcome: fn(&str) -> Result<String>) -> Ch
     Check { command, outcome }
 }
 
+const CHECK: &str = "evergreen check";
 const DEBUGINFO: &str = "evergreen x test tests/debuginfo --stage 1 --force-rerun \
                          --set build.gdb=discover --compiletest-rustc-args=-Cincremental=DIR";
 
@@ -31,7 +32,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("full", check("evergreen test --full", tests)),
     ("ui", check("evergreen test tests/ui", tests)),
     ("debuginfo", check(DEBUGINFO, tests)),
-    ("check", check("evergreen check", checked_parts)),
+    ("check", check(CHECK, checked_parts)),
     ("tidy", check("cargo xtask tidy", |_| Ok("passes".to_owned()))),
     ("hot-spots", check("cargo xtask hot-spots RUSTC", hot_spots)),
     ("fuzz-damaged", check("cargo fuzz run damaged -- -max_total_time=60", fuzzed)),
@@ -44,15 +45,22 @@ pub fn record(sh: &Shell, names: &[String]) -> Result<()> {
     let checks = choose(CHECKS, names)?;
     let target = enter_checkout(sh)?;
     let evergreen = build_evergreen(sh, &target)?;
-    let hash = || Series::load(&sh.current_dir().join("patches")).map(|it| it.compiler_hash());
-    let series = hash()?;
+    let hashes = || -> Result<_> {
+        let series = Series::load(&sh.current_dir().join("patches"))?;
+        Ok((series.compiler_hash(), series.topics_hash()?))
+    };
+    let before = hashes()?;
+    let (series, topics) = &before;
     for (name, Check { command, outcome }) in checks {
         let log = target.join("evidence").join(format!("{name}.log"));
         let task = LoggedTask::start(format!("Running {command}"), log)?;
         run(sh, command, &evergreen, &task)?;
-        ensure!(hash()? == series, "the series has changed during `{name}`; run it again");
+        ensure!(hashes()? == before, "the series has changed during `{name}`; run it again");
         let outcome = outcome(&task.log_text()?)?;
-        let record = json!({ "command": command, "outcome": outcome, "series": series });
+        let mut record = json!({ "command": command, "outcome": outcome, "series": series });
+        if command == CHECK {
+            record["topics"] = json!(topics);
+        }
         sh.write_file(format!("results/evidence/{name}.json"), format!("{record:#}\n"))?;
         task.finish();
     }

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use anyhow::{Context, Result, bail};
 
 use super::Series;
+use crate::digest;
 
 /// The file beside the patches that introduces them.
 pub const COVER_LETTER: &str = "0000-cover-letter.txt";
@@ -40,6 +41,12 @@ impl Series {
             }
         }
         Ok(Series { patches: chosen.iter().map(|&index| self.patches[index].clone()).collect() })
+    }
+
+    /// The hash of the compilers that the topics make alone, which the trailers decide.
+    pub fn topics_hash(&self) -> Result<String> {
+        let hash = |topic| Ok(self.only(topic)?.compiler_hash().unwrap_or_default());
+        self.topics().into_iter().map(hash).collect::<Result<Vec<_>>>().map(digest::short)
     }
 
     /// The indices of a topic's patches, or that of the patch with this number or part of a name.
