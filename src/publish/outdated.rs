@@ -36,14 +36,14 @@ pub(super) fn find(
         }
     }
 
-    let series = hash_of(&Side::Patched)?;
+    let patched = toolchains.series_of(&Side::Patched)?;
+    let (series, topics) = (patched.compiler_hash(), patched.topics_hash()?);
     let name_of = |file: &Path| file.file_stem().unwrap_or_default().display().to_string();
     for file in records_in(churn) {
         if Record::load(&file)?.rustc.series != series {
             outdated.push(format!("churn {0}: cargo xtask long-churn {0}", name_of(&file)));
         }
     }
-    let topics = toolchains.series_of(&Side::Patched)?.topics_hash()?;
     for file in records_in(evidence) {
         let record = Evidence::load(&file)?;
         if record.series != series || record.topics.is_some_and(|it| it != topics) {

@@ -38,6 +38,15 @@ fn lab_with_tables() -> Lab {
     lab
 }
 
+/// Writes a patch that is a topic of its own and adds a file of one line, and gives the series.
+fn write_patch(lab: &Lab, name: &str, trailers: &str, line: &str) -> Series {
+    let message = format!("From 0\nSubject: Add {name}\n\nTopic: {name}\n{trailers}");
+    let diff = format!("diff --git a/{name} b/{name}\n--- /dev/null\n+++ b/{name}\n");
+    let text = format!("{message}---\n{diff}@@ -0,0 +1 @@\n+{line}\n");
+    lab.write(&format!("patches/{name}.patch"), text);
+    Series::load(&lab.path("patches")).unwrap()
+}
+
 #[test]
 fn the_committed_pages_show_the_committed_results_of_the_current_series() {
     let root = env!("CARGO_MANIFEST_DIR");
@@ -47,12 +56,7 @@ fn the_committed_pages_show_the_committed_results_of_the_current_series() {
 #[test]
 fn what_is_of_another_series_is_named_with_its_remedy() {
     let lab = Lab::new();
-    let patch = |name: &str, line: &str| {
-        let diff = format!("diff --git a/{name} b/{name}\n--- /dev/null\n+++ b/{name}\n");
-        let text = format!("From 0\n\n---\n{diff}@@ -0,0 +1 @@\n+{line}\n");
-        lab.write(&format!("patches/{name}.patch"), text);
-        Series::load(&lab.path("patches")).unwrap().compiler_hash()
-    };
+    let patch = |name, line| write_patch(&lab, name, "", line).compiler_hash();
     let (first, whole) = (patch("a", "old"), patch("b", "old"));
     let mut result = lab.measure("old new --scenarios full --counter cachegrind");
     let tables = [("first", "only:a.patch", first), ("whole", "patched", whole.clone())];
@@ -92,17 +96,9 @@ fn what_is_of_another_series_is_named_with_its_remedy() {
 #[test]
 fn a_check_of_the_topics_is_outdated_by_a_change_of_trailers() {
     let lab = Lab::new();
-    let patch = |name: &str, trailers: &str| {
-        let diff = format!("diff --git a/{name} b/{name}\n--- /dev/null\n+++ b/{name}\n");
-        let message = format!("From 0\nSubject: Add {name}\n\nTopic: {name}\n{trailers}");
-        lab.write(
-            &format!("patches/{name}.patch"),
-            format!("{message}---\n{diff}@@ -0,0 +1 @@\n+x\n"),
-        );
-    };
+    let patch = |name, trailers| write_patch(&lab, name, trailers, "x");
     patch("a", "");
-    patch("b", "Needs: Add a\n");
-    let series = Series::load(&lab.path("patches")).unwrap();
+    let series = patch("b", "Needs: Add a\n");
     let mut record = json!({"command": "", "outcome": "", "series": series.compiler_hash()});
     lab.write("results/evidence/ui.json", record.to_string());
     record["topics"] = json!(series.topics_hash().unwrap());
