@@ -56,7 +56,8 @@ pub fn judge(tables: &Tables, table: &Table, results: &[RunResult]) -> Result<Ju
     let stock = Stock::new(measured, results.iter().chain(&committed));
 
     if let Some(proposal) = &table.proposal {
-        let cells = cells_of(table, proposal, measured);
+        let measured = &included_by(table, measured.clone());
+        let cells = cells_of(proposal, measured);
         let is_whole = proposal.cells == Some(cells.len());
         let compare = |claim| compare_claim(claim, &cells, is_whole, &stock);
         judgement.comparisons = proposal.claims.iter().map(compare).collect();
@@ -131,12 +132,15 @@ impl<'a> Stock<'a> {
     }
 }
 
-/// The measured cells that the table includes and that some claim is about.
-fn cells_of<'a>(table: &Table, proposal: &Proposal, result: &'a RunResult) -> Vec<Change<'a>> {
-    let is_claimed = |cell: &&Cell| {
-        select::includes(&table.include, (&cell.id.benchmark, cell.category))
-            && proposal.claims.iter().any(|claim| claim.covers(&cell.id))
-    };
+/// Tables may share a result, so it can have benchmarks that are not this table's.
+fn included_by(table: &Table, mut result: RunResult) -> RunResult {
+    result.cells.retain(|it| select::includes(&table.include, (&it.id.benchmark, it.category)));
+    result
+}
+
+/// The measured cells that some claim is about.
+fn cells_of<'a>(proposal: &Proposal, result: &'a RunResult) -> Vec<Change<'a>> {
+    let is_claimed = |cell: &&Cell| proposal.claims.iter().any(|claim| claim.covers(&cell.id));
     result.cells.iter().filter(is_claimed).filter_map(|cell| Metric::Count.change(cell)).collect()
 }
 
