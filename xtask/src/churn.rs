@@ -78,7 +78,7 @@ pub fn catch_planted_bugs(sh: &Shell, names: &[String]) -> Result<()> {
         };
         let edits = match bug {
             // It changes only the body of a function, which a check does not show.
-            "unasked-const-args" => "--profile=debug --each-edit",
+            "unasked-const-args" => "--profile=debug",
             _ if bug.starts_with(UNASKED) => "--profile=check --each-edit",
             _ => "--profile=debug",
         };

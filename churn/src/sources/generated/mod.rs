@@ -10,7 +10,7 @@ mod template;
 
 use builder::HistoryBuilder;
 pub use edit::Edit;
-use program::Program;
+use program::{Crate, Program};
 use strum::VariantArray;
 
 use crate::history::History;
@@ -50,9 +50,11 @@ fn share_of(mode: Mode) -> Vec<Edit> {
     Edit::VARIANTS.iter().copied().filter(fits).collect()
 }
 
-/// Three steps that between them hold every template with every choice that it offers.
+/// Steps that between them hold every template with every choice that it offers, and in each crate.
 pub fn showcase(mode: Mode) -> History {
-    let steps = (0..3).map(|knob| Program::showcase(mode.profile, knob).step("turn every knob"));
+    let steps = (0..).zip([Crate::App, Crate::Mid, Crate::Base]).map(|(knob, krate)| {
+        Program::showcase(mode.profile, knob, krate).step("turn every knob, in another crate")
+    });
     History { name: "showcase".to_owned(), mode, steps: steps.collect() }
 }
 

@@ -103,11 +103,11 @@ impl Program {
         }
     }
 
-    pub(super) fn showcase(profile: Profile, knob: u8) -> Program {
+    pub(super) fn showcase(profile: Profile, knob: u8, krate: Crate) -> Program {
         let item = |(id, &template)| Item {
             knobs: [knob; _],
             callee: u32::checked_sub(id, 1),
-            ..Item::new(id, template, Crate::App)
+            ..Item::new(id, template, krate)
         };
         // Outside a test harness, the attributes of `tests` would replace `main`.
         let templates = template::ITEMS.iter().chain(template::TEMPORARY);

@@ -15,6 +15,9 @@ const ATTRIBUTES: &str = "\
 #![move_size_limit = \"500\"]
 ";
 
+/// Not in an item's template: in `base` the call is an error, and outside a root it never sleeps.
+const LEGACY_CALL: &str = "fn legacy() -> u64 { base::legacy(2, 3) }\n";
+
 impl Shrinkable for Program {
     fn item_ids(&self) -> Vec<u32> {
         self.items.iter().map(|item| item.id).collect()
@@ -130,6 +133,9 @@ impl Program {
         if let (Crate::App, Some(crate_type)) = (krate, self.crate_type) {
             root += &format!("#![crate_type = \"{crate_type}\"]\n");
         }
+        if krate == Crate::App {
+            root += LEGACY_CALL;
+        }
         for module in self.items_of(krate).map(|item| item.module).collect::<BTreeSet<_>>() {
             root += &format!("mod m{module};\n#[allow(unused_imports)]\npub use m{module}::*;\n");
             let items = self.items_of(krate).filter(|item| item.module == module);
@@ -155,6 +161,9 @@ impl Program {
         };
         for other in self.crates().filter(|&other| krate == Crate::App && other < krate) {
             root += &format!("    {other}::run();\n");
+        }
+        if krate == Crate::App {
+            root += "    base::show(\"legacy\", legacy());\n";
         }
         let awake = self.items_of(krate).filter(|item| !item.asleep);
         for id in awake.map(|item| item.id).collect::<BTreeSet<_>>() {
