@@ -217,6 +217,21 @@ fn steps_at_which_clean_builds_disagree_are_set_aside() {
 }
 
 #[test]
+fn under_threads_a_rare_disagreement_of_clean_builds_is_found() {
+    let scratch = Scratch::new();
+    let builds = scratch.write("builds", "");
+    // Each warm build has the odd result, and so has every sixtieth build.
+    let rare = format!(
+        r#"echo >>"{0}"; {{ $warm || [ $(($(wc -l <"{0}") % 60)) = 0 ]; }} && echo odd >>"$out/result""#,
+        builds.display()
+    );
+    scratch.stand_in("rare", &rare);
+    let run = format!("generated --rustc=rare --histories=1 --steps=1 {}", only(&[Edit::Tweak]));
+    assert!(count(&scratch.check(&format!("{run} --variant=threads"), 0)["set_aside"]) > 0);
+    scratch.check(&format!("{run} --variant=plain --shrink=0"), 4);
+}
+
+#[test]
 fn a_control_that_also_trips_over_a_damaged_cache_excuses_nothing() {
     let scratch = Scratch::new();
     scratch.stand_in("brittle", "$warm && ! [ -f \"$old/values\" ] && exit 101");

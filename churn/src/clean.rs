@@ -7,10 +7,10 @@ use crate::compare::{Aspect, Difference, Tolerance, compare};
 use crate::files::{self, Files};
 use crate::history::Unit;
 
-/// How many more clean builds must agree before a difference counts. Threads can give the same
-/// result several times and then another.
+/// How many more clean builds must agree before a difference counts. Under threads, stock's clean
+/// builds of a trait with `-> impl` methods give other metadata about one time in thirty.
 const SERIAL_REPEATS: usize = 1;
-const PARALLEL_REPEATS: usize = 24;
+const PARALLEL_REPEATS: usize = 200;
 
 /// The same build, in an empty incremental directory.
 pub(crate) fn build_clean(warm: &Invocation<'_>) -> Result<Outcome> {
