@@ -8,7 +8,7 @@ use crate::files::{self, Files};
 use crate::history::Unit;
 
 /// How many more clean builds must agree before a difference counts. Under threads, stock's clean
-/// builds of a trait with `-> impl` methods give other metadata about one time in thirty.
+/// builds of some crates give other metadata only a few times in a hundred.
 const SERIAL_REPEATS: usize = 1;
 const PARALLEL_REPEATS: usize = 200;
 

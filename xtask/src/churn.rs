@@ -76,12 +76,9 @@ pub fn catch_planted_bugs(sh: &Shell, names: &[String]) -> Result<()> {
             STOCK => vec!["--rustc=stage0", "--ignore=leftovers,metadata"],
             _ => vec![&*rustc],
         };
-        let edits = match bug {
-            // It changes only the body of a function, which a check does not show.
-            "unasked-const-args" => "--profile=debug",
-            _ if bug.starts_with(UNASKED) => "--profile=check --each-edit",
-            _ => "--profile=debug",
-        };
+        // Const arguments change only the body of a function, which a check does not show.
+        let shows_in_check = bug.starts_with(UNASKED) && bug != "unasked-const-args";
+        let edits = if shows_in_check { "--profile=check --each-edit" } else { "--profile=debug" };
         let run =
             format!("generated {edits} --variant=plain --jobs=1 --max-failures=1 --shrink=15");
         if churn(sh, &evergreen, run.split(' ').chain(sides), &out.join(bug))? {
